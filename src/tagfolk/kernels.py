@@ -1,0 +1,49 @@
+"""The one way to declare a Numba kernel: cached on disk and free of the GIL."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+log = logging.getLogger("tagfolk")
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use. Threads come from `parallel.map_parts`, not `prange`."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def vector_kernel(function: F) -> F:
+    """A kernel whose float sums may be reordered, so that they run in SIMD lanes."""
+    return numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+    )(function)
+
+
+def helper(function: F) -> F:
+    """A function that only kernels call. It may not allocate arrays.
+
+    Without reference counting and Python wrappers it is cheaper to call and to compile.
+    """
+    return numba.njit(
+        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+    )(function)
+
+
+class _CompileNotice(event.Listener):
+    told = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.told:
+            self.told = True
+            log.info("First run: compiling for this machine. Later runs skip this step.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

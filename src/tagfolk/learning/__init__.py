@@ -1,0 +1,1 @@
+"""What the jobs share for learning: the estimator, trees, splits and metrics."""

@@ -1,0 +1,1 @@
+"""Files that tagfolk writes: whole or not at all, and data only."""
