@@ -148,7 +148,7 @@ class Community:
 
     @cached_property
     def contribution_kinds(self) -> tuple[str, ...]:
-        """Posts, answers and comments; in a log without them, any dated act but joins and badges."""
+        """Posts, answers and comments; failing those, any dated act but joins and badges."""
         kinds = set(self.events.drop_nulls(["user", "time"])["kind"].drop_nulls().unique())
         return tuple(sorted(kinds & set(CONTRIBUTIONS) or kinds - {"join", "badge"}))
 

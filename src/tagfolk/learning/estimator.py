@@ -1,6 +1,7 @@
 """What the four estimators share: scikit-learn's conventions, the card, saving and loading."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,6 +38,10 @@ class Estimator(ABC, Generic[Model]):
     @abstractmethod
     def predict(self, data: Any, *, top: int | None = None, explain: bool = False) -> pl.DataFrame:
         """One row for each post or member."""
+
+    def predict_batches(self, data: Any, **options: Any) -> Iterator[pl.DataFrame]:
+        """`predict` in pieces. Jobs on posts stream them, so that memory does not grow."""
+        yield self.predict(data, **options)
 
     @abstractmethod
     def evaluate(self, data: Any, test: Any = None) -> Evaluation:

@@ -16,7 +16,7 @@ def precision_at(predicted: pl.Series, truth: pl.Series, k: int) -> float:
 
 
 def calibration(scores: np.ndarray, right: np.ndarray, bins: int = 10) -> list[dict[str, Any]]:
-    """For each band of scores that occurs: its size, its mean score and the share that was right."""
+    """For each band of scores: its size, its mean score and the share that was right."""
     band = np.minimum((scores * bins).astype(np.int64), bins - 1)
     return [
         {

@@ -46,7 +46,7 @@ class Documents:
 def analyse(posts: pl.DataFrame) -> Documents:
     """Tokenise the `title` (plain text) and `body` (HTML, Markdown or plain) of each post."""
     text, bounds = _interleaved_bytes(posts["title"], posts["body"])
-    starts, begin, end, field, gap = tokenise(text, bounds, word_joins(text))
+    starts, begin, end, field, gap = tokenise(text, bounds, word_joins(text, bounds))
     word, vocabulary = build_vocabulary(text, begin, end, field)
     return Documents(text, bounds, starts, begin, end, word, field, gap, vocabulary)
 
