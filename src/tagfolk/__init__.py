@@ -16,9 +16,9 @@ from tagfolk.errors import (
 if TYPE_CHECKING:
     from tagfolk.community import Community
     from tagfolk.growth import GrowthModel
-    from tagfolk.interests import InterestModel
     from tagfolk.jobs import load
     from tagfolk.keyphrases import KeyphraseExtractor
+    from tagfolk.phrase_interests import InterestModel
     from tagfolk.pipeline import Profile, profile
     from tagfolk.sources import read
     from tagfolk.tags import Tagger
@@ -48,7 +48,7 @@ __all__ = [
 _HOMES = {
     "Community": "community",
     "GrowthModel": "growth",
-    "InterestModel": "interests",
+    "InterestModel": "phrase_interests",
     "KeyphraseExtractor": "keyphrases",
     "Profile": "pipeline",
     "Tagger": "tags",

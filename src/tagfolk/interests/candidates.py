@@ -1,0 +1,93 @@
+"""Without labels: propose topics for each member from the past alone, and describe them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tagfolk.interests.acts import ANSWER, COMMENT, POST, STRENGTH
+from tagfolk.interests.history import History
+from tagfolk.interests.site import LASTING, LATEST, RECENT, STEP_DECAY, Site
+from tagfolk.learning.graphs import (
+    entry_rows,
+    present,
+    row_shares,
+    scale_rows,
+    sparse_counts,
+    strongest,
+    values_at,
+)
+
+_OWN_TOPICS = 16
+_LIKELY_TOPICS = 12
+
+
+@dataclass
+class Candidates:
+    """A row for each proposed pair of member and topic.
+
+    `guess` is a margin by rule of thumb. Trees correct it, and it stands where there are none.
+    """
+
+    member: np.ndarray
+    topic: np.ndarray
+    features: np.ndarray
+    guess: np.ndarray
+
+
+def propose(
+    members: np.ndarray, history: History, site: Site, horizon: float, top: int = 1
+) -> Candidates:
+    """Each member's own strongest topics, and those that others went on to from them.
+
+    `members` is sorted, and each of them has an act.
+    """
+    acts = history.acts.of_members(members)
+    owner, touched = np.searchsorted(members, acts.member), history.topics[acts.thread]
+    strength = STRENGTH[acts.behaviour]
+
+    def weighed(weights: np.ndarray) -> sparse.csr_array:
+        return sparse_counts(owner, np.arange(len(acts)), (len(members), len(acts)), weights)
+
+    last = np.cumsum(np.bincount(owner)) - 1
+    in_turn = weighed(strength * STEP_DECAY ** np.minimum(last[owner] - np.arange(len(acts)), 200))
+    trail = scale_rows(in_turn, 1 / (in_turn.sum(axis=1) + 1)) @ touched
+    next_chance = trail[:, site.common] @ site.follows + site.shares[site.common, 1]
+    together = trail[:, site.common] @ site.together
+
+    ages = [acts.recency(half_life * horizon) for half_life in (LASTING, RECENT, LATEST)]
+    own = strongest(row_shares(weighed(ages[0])) @ touched + trail, max(_OWN_TOPICS, top))
+    count = min(max(_LIKELY_TOPICS, top), len(site.common))
+    likely = site.common[np.argpartition(-next_chance, count - 1, axis=1)[:, :count]].ravel()
+    pairs = present(own + sparse_counts(np.arange(len(likely)) // count, likely, own.shape))
+    row, topic = entry_rows(pairs), pairs.indices
+
+    def under_topic(weights: sparse.csr_array) -> np.ndarray:
+        return values_at(weights @ touched, row, topic)
+
+    column = np.full(len(history.names), -1)
+    column[site.common] = np.arange(len(site.common))
+    chance, company = (
+        np.where(column[topic] >= 0, table[row, column[topic]], 0)
+        for table in (next_chance, together)
+    )
+    in_trail, shares, loyalty = (
+        values_at(trail, row, topic),
+        site.shares[topic],
+        site.loyalty[topic],
+    )
+    rate = np.maximum(chance, 0) + in_trail * (0.3 * loyalty + 0.05) + 0.1 * shares[:, 1] + 1e-4
+    guess = np.log(rate) + 0.5 * np.log1p(np.bincount(owner, ages[1]))[row]
+
+    features = [guess, rate, in_trail, chance, company, loyalty, *shares.T]
+    features.append(shares[:, 2] / (shares[:, 0] + 1e-4))
+    features.append(acts.day[last][row] / horizon)
+    # A topic that stands alone on a thread says more than one of five.
+    features.append(under_topic(row_shares(weighed(strength / np.diff(touched.indptr)))))
+    for weights in ages:
+        total, under = np.bincount(owner, weights)[row], under_topic(weighed(weights))
+        features += [total, under, under / total]
+    for behaviour in (POST, ANSWER, COMMENT):
+        features.append(under_topic(weighed(ages[0] * (acts.behaviour == behaviour))))
+    table = np.array(features, np.float32).T
+    return Candidates(members[row], topic, table, guess.astype(np.float32))

@@ -1,0 +1,28 @@
+"""Where two jobs meet: on a site without tags, keyphrases stand in for them."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from tagfolk import interests
+from tagfolk.community import Community
+
+_extracted: WeakKeyDictionary[Community, pl.DataFrame] = WeakKeyDictionary()
+
+
+@dataclass(kw_only=True, eq=False)
+class InterestModel(interests.InterestModel):
+    __doc__ = interests.InterestModel.__doc__
+
+    def _phrases_of(self, community: Community) -> pl.DataFrame:
+        from tagfolk.keyphrases import KeyphraseExtractor
+
+        given = super()._phrases_of(community)
+        if community.outline["keyphrases"].list.len().sum() or not community.post_count:
+            return given
+        if community not in _extracted:
+            # Unfitted, the extractor reads each post by itself, so no later post affects it.
+            openers = community.with_posts(interests.opens_thread(community))
+            _extracted[community] = KeyphraseExtractor().predict(openers)
+        return _extracted[community]
