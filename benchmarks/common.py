@@ -13,10 +13,11 @@ THREADS = 2
 
 
 def median_seconds(work, repeats=5):
-    """The median time of `work` in a warm process, and its last result."""
-    result = work()
+    """The median time of `work` in a warm process, and its last result. With 0, one cold run."""
+    if repeats:
+        work()
     times = []
-    for _ in range(repeats):
+    for _ in range(max(repeats, 1)):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)

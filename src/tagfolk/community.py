@@ -175,11 +175,16 @@ class Community:
         tables = self._posts.tables()
         return Community(_masked(tables, keep), as_of=self.as_of)
 
-    def with_labels(self, labels: pl.DataFrame | None) -> "Community":
-        """The same posts and events under other labels."""
-        other = Community(None, self._events, labels, self._names, as_of=self.as_of)
+    def with_tables(
+        self, events: pl.DataFrame | None, labels: pl.DataFrame | None, names: pl.DataFrame | None
+    ) -> "Community":
+        """The same posts with other tables."""
+        other = Community(None, events, labels, names, as_of=self.as_of)
         other._posts = self._posts
         return other
+
+    def with_labels(self, labels: pl.DataFrame | None) -> "Community":
+        return self.with_tables(self._events, labels, self._names)
 
     def without_members(self, users: Iterable[str]) -> "Community":
         """Drop these members' posts, acts, labels and names, and others' references to them."""

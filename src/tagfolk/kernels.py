@@ -24,6 +24,18 @@ def vector_kernel(function: F) -> F:
     )(function)
 
 
+def lean_kernel(function: F) -> F:
+    """A vector kernel that allocates nothing, and so needs no reference counting."""
+    return numba.njit(
+        cache=True,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"reassoc", "contract", "nsz", "arcp"},
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )(function)
+
+
 def helper(function: F) -> F:
     """A function that only kernels call. It may not allocate arrays.
 
