@@ -1,0 +1,128 @@
+"""Run the four stages in turn, and gather their results into a profile."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tagfolk import __version__
+from tagfolk.community import TEXTS, Community, conform
+from tagfolk.errors import NotEnoughDataError, UsageError
+from tagfolk.jobs import JOBS, estimator_class
+from tagfolk.parallel import thread_limit
+from tagfolk.pipeline.checkpoints import Checkpoints
+from tagfolk.pipeline.result import Profile
+from tagfolk.pipeline.stages import Tables, run_stage
+from tagfolk.progress import track
+from tagfolk.sources import as_community
+
+_SCORES = pl.List(pl.Float64)
+_GROWTH_COLUMNS = ("p_active", "expected", "low", "high", "forecast", "growth")
+
+LEADING_TOPICS = 12
+LEADERS_PER_TOPIC = 5
+
+
+def profile(
+    data: Any,
+    *,
+    as_of: str | date | datetime | None = None,
+    title: str = "Community profile",
+    checkpoints: str | Path | None = None,
+    **settings: Any,
+) -> Profile:
+    """Test, train and apply every job that the data allows, and skip the rest.
+
+    Each of `settings`, such as `horizon`, `encoder` or `n_jobs`, goes to the estimators that have
+    it. Finished stages are kept in the folder `checkpoints`, if given, and reused from there.
+    """
+    models = _estimators(settings)
+    with thread_limit(settings.get("n_jobs")):
+        community = as_community(data)
+        community = community.before(as_of) if as_of else community
+        if not community.post_count and community.members.is_empty():
+            raise NotEnoughDataError("there is nothing to profile: no post and no member")
+        run = Checkpoints(Path(checkpoints), community).run_stage if checkpoints else run_stage
+        stages = {}
+        tables: Tables = {}
+        for model in track(models, "Profiling", len(models)):
+            stages[model.job] = run(model, community, tables)
+            tables |= stages[model.job].tables
+
+        result = Profile(
+            community,
+            _post_rows(community, tables),
+            _member_rows(community, tables),
+            _summary(community, title, {job: stage.summary for job, stage in stages.items()}),
+            {job: stage.model for job, stage in stages.items() if stage.model is not None},
+            {name: table for name, table in tables.items() if name not in JOBS},
+        )
+        if "topics" in tables and (leaders := _leaders(result)):
+            result.findings["leaders"] = pl.concat(leaders)
+        return result
+
+
+def _estimators(settings: dict[str, Any]) -> list[Any]:
+    models = [estimator_class(job)() for job in JOBS]
+    known = {name for model in models for name in model.get_params()}
+    if unknown := settings.keys() - known:
+        raise UsageError(f"no job has a setting {min(unknown)!r}; use {', '.join(sorted(known))}")
+    return [
+        model.set_params(**{name: settings[name] for name in settings.keys() & model.get_params()})
+        for model in models
+    ]
+
+
+def _post_rows(community: Community, tables: Tables) -> pl.DataFrame:
+    rows = community.outline.select("id")
+    rows = _with_lists(rows, tables.get("tags"), "suggested_tags", "tag_scores")
+    return _with_lists(rows, tables.get("keyphrases"), "keyphrases", "keyphrase_scores")
+
+
+def _member_rows(community: Community, tables: Tables) -> pl.DataFrame:
+    rows = community.members.to_frame()
+    growth = conform(tables.get("growth", rows), pl.Schema(dict.fromkeys(_GROWTH_COLUMNS, float)))
+    return _with_lists(rows, tables.get("interests"), "interests", "interest_scores").hstack(growth)
+
+
+def _with_lists(
+    rows: pl.DataFrame, predicted: pl.DataFrame | None, items: str, scores: str
+) -> pl.DataFrame:
+    """`rows` with a job's lists and their scores, which are empty if the job was skipped."""
+    if predicted is not None:
+        rows = rows.with_columns(predicted[:, 1].alias(items), predicted["scores"].alias(scores))
+    return conform(rows, pl.Schema({**rows.schema, items: TEXTS, scores: _SCORES}))
+
+
+def _summary(community: Community, title: str, jobs: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    outline = community.outline
+    return {
+        "tagfolk": __version__,
+        "title": title,
+        "as_of": community.as_of and community.as_of.isoformat(),
+        "now": community.now and community.now.isoformat(),
+        "counts": {
+            "posts": community.post_count,
+            "threads": outline["parent"].null_count(),
+            "events": community.events.height,
+            "members": len(community.members),
+            "tags": outline["tags"].explode().drop_nulls().n_unique(),
+        },
+        "horizon": jobs["growth"].get("horizon"),
+        "outlook": jobs["growth"].get("outlook"),
+        "jobs": jobs,
+    }
+
+
+def _leaders(result: Profile) -> list[pl.DataFrame]:
+    """The experts on each of the commonest tags, or keyphrases where there are no tags."""
+    tagged = result.summary["counts"]["tags"]
+    lists = result.community.outline["tags"] if tagged else result.posts["keyphrases"]
+    counts = lists.explode().drop_nulls().alias("topic").value_counts()
+    commonest = counts.sort("count", "topic", descending=[True, False])["topic"]
+    return [
+        result.experts([topic], top=LEADERS_PER_TOPIC).select(pl.lit(topic).alias("tag"), pl.all())
+        for topic in commonest.head(LEADING_TOPICS)
+        if result.knows(topic)
+    ]

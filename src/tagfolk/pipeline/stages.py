@@ -1,0 +1,114 @@
+"""A stage tests one job, trains it, and applies it to the community."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from tagfolk.community import Community
+from tagfolk.errors import NotEnoughDataError
+
+log = logging.getLogger("tagfolk")
+
+Tables = dict[str, pl.DataFrame]
+
+# A tag that is missing from a post is reported when it is more likely right than wrong.
+MISSING_TAG_SCORE = 0.5
+
+
+@dataclass
+class Stage:
+    """`summary` is the job's entry in summary.json. Its predictions are `tables[job]`."""
+
+    summary: dict[str, Any]
+    model: Any = None
+    tables: Tables = field(default_factory=dict)
+
+
+def run_stage(model: Any, community: Community, earlier: Tables) -> Stage:
+    """Run an unfitted model's job. One that the data does not allow is skipped, with the reason."""
+    # Where there are no tags, interests are drawn from the keyphrases already found.
+    given = {"phrases": earlier.get("keyphrases")} if model.job == "interests" else {}
+    try:
+        summary = model.evaluate(community, **given).to_dict()
+    except NotEnoughDataError as error:
+        summary = {"untested": str(error)}
+    try:
+        model.fit(community, **given)
+        stage = Stage({"status": "done", **summary}, model)
+        _APPLY[model.job](stage, community, **given)
+    except NotEnoughDataError as error:
+        log.info("Skipped %s: %s", model.job, error)
+        return Stage({"status": "skipped", "reason": str(error)})
+    return stage
+
+
+def missing_tags(community: Community, suggested: pl.DataFrame) -> pl.DataFrame:
+    """A row for each likely tag that a thread lacks, likeliest first."""
+    return (
+        community.post_columns(["id", "parent", "title", "tags"])
+        .with_columns(tag=suggested["tags"], score=suggested["scores"])
+        .filter(pl.col("parent").is_null(), pl.col("tag").list.len() > 0)
+        .explode("tag", "score")
+        .filter(pl.col("score") >= MISSING_TAG_SCORE, ~pl.col("tag").is_in(pl.col("tags")))
+        .sort("score", descending=True, maintain_order=True)
+        .drop("parent")
+    )
+
+
+def _apply_tags(stage: Stage, community: Community) -> None:
+    from tagfolk.tags import upkeep
+
+    suggested = stage.model.cross_predict(community)
+    stage.tables = {
+        "tags": suggested,
+        "missing_tags": missing_tags(community, suggested),
+        "synonyms": upkeep.likely_synonyms(community),
+        "coverage": upkeep.coverage_curve(community),
+        "tag_trends": upkeep.tag_trends(community),
+    }
+    # A row for every tag would swamp summary.json.
+    if per_tag := stage.summary.get("tables", {}).pop("per_tag", None):
+        stage.tables["per_tag"] = pl.DataFrame(per_tag)
+
+
+def _apply_keyphrases(stage: Stage, community: Community) -> None:
+    from tagfolk.keyphrases import rising_phrases, tag_candidates
+
+    phrases = stage.model.predict(community)
+    stage.tables = {
+        "keyphrases": phrases,
+        "rising_phrases": rising_phrases(community, phrases),
+        "tag_candidates": tag_candidates(community, phrases),
+    }
+
+
+def _apply_interests(stage: Stage, community: Community, phrases: pl.DataFrame | None) -> None:
+    _keep_explained(stage, "interest_reasons", community, phrases=phrases)
+    stage.summary["source"] = stage.model.card_["data"]["source"]
+    # A site with nothing but a graph has interests, yet no topics to be an expert on.
+    with suppress(NotEnoughDataError):
+        stage.tables["topics"] = stage.model.member_topics(community, phrases=phrases)
+
+
+def _apply_growth(stage: Stage, community: Community) -> None:
+    _keep_explained(stage, "growth_reasons", community)
+    outlook = stage.model.outlook(community)
+    stage.summary |= {"horizon": stage.model.horizon_, "outlook": outlook.total}
+    stage.tables |= {name: getattr(outlook, name) for name in ("rising", "at_risk", "newcomers")}
+
+
+def _keep_explained(stage: Stage, reasons: str, community: Community, **given: Any) -> None:
+    rows = stage.model.predict(community, explain=True, **given)
+    stage.tables |= {stage.model.job: rows.drop("reasons"), reasons: rows["user", "reasons"]}
+
+
+_APPLY: dict[str, Callable[..., None]] = {
+    "tags": _apply_tags,
+    "keyphrases": _apply_keyphrases,
+    "interests": _apply_interests,
+    "growth": _apply_growth,
+}
