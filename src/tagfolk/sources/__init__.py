@@ -1,27 +1,20 @@
 """Readers: one outside format each, all giving a `Community`."""
 
-from pathlib import Path
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-import polars as pl
+from tagfolk.sources.account import Account, Entry
+from tagfolk.sources.addresses import shown
+from tagfolk.sources.memory import as_community
 
-from tagfolk.community import Community
+if TYPE_CHECKING:
+    from tagfolk.sources.reading import read, read_text, smp_ids
 
-
-def read(source: str | Path) -> Community:
-    """Read a community folder of Parquet files, or a Parquet table of posts."""
-    path = Path(source)
-    if not path.is_dir():
-        return Community(pl.read_parquet(path))
-    files = (path / f"{name}.parquet" for name in ("posts", "events", "labels"))
-    posts, events, labels = (pl.read_parquet(file) if file.exists() else None for file in files)
-    return Community(posts, events, labels)
+__all__ = ["Account", "Entry", "as_community", "read", "read_text", "shown", "smp_ids"]
 
 
-def as_community(data: Any) -> Community:
-    """What an estimator was handed: a community, a table of posts, texts or dicts."""
-    if isinstance(data, Community):
-        return data
-    if isinstance(data, list) and all(isinstance(item, str) for item in data):
-        return Community(pl.DataFrame({"body": pl.Series(data, dtype=pl.String)}))
-    return Community(data if isinstance(data, pl.DataFrame) else pl.DataFrame(data))
+def __getattr__(name: str) -> Any:
+    # A program that only hands over text never loads the readers of files.
+    if name not in __all__:
+        raise AttributeError(f"module 'tagfolk.sources' has no attribute {name!r}")
+    return getattr(import_module("tagfolk.sources.reading"), name)

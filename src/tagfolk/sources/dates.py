@@ -1,0 +1,122 @@
+"""Times in any usual spelling, as UTC. Polars parses; a day and a month are never guessed."""
+
+from itertools import product
+
+import polars as pl
+
+from tagfolk.community import TIME
+from tagfolk.errors import InputError
+from tagfolk.sources.parts import Part
+
+_PLAIN_DAYS = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%Y%m%d",
+    "%Y年%m月%d日",
+    "%d %B %y",
+    "%d %B %Y",
+    "%B %d %Y",
+    "%d-%B-%y",
+    "%d-%B-%Y",
+    "%d. %B %Y",
+]
+_CLOCKS = (" %H:%M:%S%.f", "", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", " %H%M%S")
+_ZONES = ("", "%#z")
+_NUMERIC_DAY = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
+_RESPELLINGS = (
+    (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", ""),
+    (r"(?i)\s*(z|utc|gmt)$", ""),
+    (r"(?i)\s*(?:utc|gmt)?\s*([+-]\d\d:?\d\d)$", "$1"),
+    (r"(:\d\d),(\d+)", "$1.$2"),
+    (r"(\d)(?:st|nd|rd|th)\b", "$1"),
+    (r"(?i)(\d)\s*([ap]m)\b", "$1 $2"),
+    (r"(\d)T(\d)", "$1 $2"),
+    (r"(?:,|\s|\bat\b)+", " "),
+)
+# Unix time in seconds, or in a finer unit, from 1973 on. Shorter numbers could mean anything.
+_UNIX_TIME = r"^\d{9,19}(\.\d*)?$"
+_EXCEL_DAY = r"^[2-6]\d{4}(\.\d*)?$"
+_EXCEL_DAYS_BEFORE_1970 = 25569
+
+
+class AmbiguousDateError(InputError):
+    """So far, the column could be day first or month first."""
+
+
+class DateColumn:
+    """Reads one column batch by batch, and remembers whether its days come first."""
+
+    def __init__(self, day_first: bool | None) -> None:
+        self._day_first = day_first
+
+    @property
+    def is_settled(self) -> bool:
+        return self._day_first is not None
+
+    def read(self, values: pl.Series, part: Part) -> pl.Series:
+        if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
+            return values.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
+        if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
+            return values.cast(TIME)
+        text = values.cast(pl.String)
+        times = _parsed(text, "%Y-%m-%dT%H:%M:%S%.f" if _first(text)[10:11] == "T" else "%F %T%.f")
+        if times.null_count() == text.null_count():
+            return times
+        times = times.fill_null(_from_numbers(text))
+        for pattern, spelling in _RESPELLINGS:
+            text = text.str.replace_all(pattern, spelling)
+        text = self._with_year_first(text, part)
+        while (unread := times.is_null() & text.is_not_null()).any():
+            sample = text.filter(unread).head(1)
+            formats = map("".join, product(_PLAIN_DAYS, _CLOCKS, _ZONES))
+            fitting = next((form for form in formats if _parsed(sample, form).count()), None)
+            if fitting is None:
+                raise InputError(
+                    f"{part.example_of(values, unread)} in column {values.name!r} is not a date; "
+                    "write it as YYYY-MM-DD HH:MM:SS, or leave it empty"
+                )
+            times = times.fill_null(_parsed(text, fitting))
+        return times
+
+    def _with_year_first(self, text: pl.Series, part: Part) -> pl.Series:
+        fields = text.str.extract_groups(_NUMERIC_DAY).struct.unnest()
+        first, second, year = (field.cast(pl.Int32, strict=False) for field in fields)
+        if self._day_first is None and ((first > 12).any() or (second > 12).any()):
+            self._day_first = bool((first > 12).sum() >= (second > 12).sum())
+        if self._day_first is None and (differ := first != second).any():
+            raise AmbiguousDateError(
+                f"{part.example_of(text, differ)} in column {text.name!r} could be day first or "
+                "month first; say which with --day-first or --month-first"
+            )
+        century = pl.when(year >= 100).then(0).when(year < 69).then(2000).otherwise(1900)
+        day, month = (first, second) if self._day_first else (second, first)
+        rest = text.str.replace(_NUMERIC_DAY, "")
+        respelled = pl.format("{}-{}-{}{}", century + year, month, day, rest)
+        return pl.select(pl.coalesce(respelled, text).alias(text.name)).to_series()
+
+
+def _first(text: pl.Series) -> str:
+    return str(text.drop_nulls()[0])
+
+
+def _parsed(text: pl.Series, form: str) -> pl.Series:
+    times = text.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False)
+    # A format's year also matches a stray short number.
+    return pl.select(pl.when(times.dt.year().is_between(1000, 9999)).then(times)).to_series()
+
+
+def _from_numbers(text: pl.Series) -> pl.Series:
+    number = text.cast(pl.Float64, strict=False)
+    microseconds = (
+        pl.when(text.str.contains(_EXCEL_DAY))
+        .then(((number - _EXCEL_DAYS_BEFORE_1970) * 86400).round() * 1e6)
+        .when(text.str.contains(_UNIX_TIME).not_())
+        .then(None)
+    )
+    for below, factor in ((1e10, 1e6), (1e13, 1e3), (1e16, 1.0), (1e19, 1e-3)):
+        in_unit = number.is_between(below / 100, below, "left")
+        microseconds = microseconds.when(in_unit).then((number * factor).round())
+    numbers = pl.select(microseconds.cast(pl.Int64).cast(TIME)).to_series()
+    # 20150205180549 falls in no unit's range of plausible years.
+    return numbers.fill_null(_parsed(text.str.extract(r"^(\d{14})$"), "%Y%m%d%H%M%S"))

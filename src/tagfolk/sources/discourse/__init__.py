@@ -1,0 +1,1 @@
+"""Discourse: its JSON, a client for its API, and reading a whole forum."""

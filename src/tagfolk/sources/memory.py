@@ -1,0 +1,93 @@
+"""What a Python program hands to an estimator. Clean input takes a short cut."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from tagfolk.community import POSTS, Community
+from tagfolk.errors import InputError
+from tagfolk.sources import limits
+
+_TEXT_KEYS = {"id", "parent", "author", "title", "body"}
+
+
+def as_community(data: Any) -> Community:
+    """A community, a Polars, pandas or Arrow table, a path, a text, or texts or dicts.
+
+    Every post is kept, in order. A string is text unless it is the path of something that
+    exists; in a list it is always text.
+    """
+    if isinstance(data, Community):
+        return data
+    if isinstance(data, os.PathLike) or (isinstance(data, str) and _is_path(data)):
+        from tagfolk.sources.reading import read
+
+        return read(os.fspath(data))
+    if isinstance(data, str) or (isinstance(data, Mapping) and not _is_columns(data)):
+        data = [data]
+    if isinstance(data, list):
+        if (table := _plain_posts(data)) is not None:
+            return Community(table)
+    elif isinstance(data, pl.DataFrame) and _is_clean(data):
+        return Community(data)
+    elif not (isinstance(data, Iterable | pl.LazyFrame) or hasattr(data, "__arrow_c_stream__")):
+        raise InputError(
+            f"the data is of type {type(data).__name__}; give a table, a path, texts or dicts"
+        )
+    from tagfolk.sources.frames import community_of
+
+    return community_of(data)
+
+
+def _is_path(text: str) -> bool:
+    """A word such as `tests` is text, even beside a folder of that name."""
+    looks_so = len(text) < 1024 and any(sign in text.strip("./\\") for sign in "./\\")
+    return looks_so and os.path.exists(text)  # noqa: PTH110 (Path.exists raises on odd text)
+
+
+def _is_columns(data: Mapping[str, Any]) -> bool:
+    return bool(data) and all(
+        isinstance(v, Iterable) and not isinstance(v, str) for v in data.values()
+    )
+
+
+def _plain_posts(items: list[Any]) -> pl.DataFrame | None:
+    """Texts, or dicts that hold only text under our own names."""
+    if all(type(item) is str for item in items):
+        columns = {"body": items}
+    elif all(type(item) is dict and item.keys() <= _TEXT_KEYS for item in items):
+        columns = {key: [item.get(key) for item in items] for key in set().union(*items)}
+    else:
+        return None
+    if not {"title", "body"} & columns.keys() or None in columns.get("id", ()):
+        return None
+    longest = limits.POST_BYTES // 8
+    cells = (cell for column in columns.values() for cell in column)
+    if not all(cell is None or (type(cell) is str and len(cell) < longest) for cell in cells):
+        return None
+    try:
+        return pl.DataFrame([pl.Series(key, cells, pl.String) for key, cells in columns.items()])
+    except (TypeError, ValueError):  # Half of a UTF-16 pair.
+        return None
+
+
+def _is_clean(table: pl.DataFrame) -> bool:
+    """Whether the columns have the schema's names and types, and no other could fill a role."""
+    schema = dict(zip(table.columns, table.dtypes, strict=True))
+    if "title" not in schema and "body" not in schema:
+        return False
+    if any(POSTS.get(name, dtype) != dtype for name, dtype in schema.items()):
+        return False
+    if "id" in schema and table["id"].has_nulls():
+        return False
+    if not schema.keys() <= POSTS.keys():
+        from tagfolk.sources.columns import columns_for
+
+        if any(role != name for role, name in columns_for("posts", table.columns, {}).items()):
+            return False
+    return table.estimated_size() < limits.POST_BYTES or all(
+        (table[name].str.len_bytes() < limits.POST_BYTES // 2).all()
+        for name in schema.keys() & {"title", "body"}
+    )

@@ -1,0 +1,112 @@
+"""Lists of dicts, as JSON, front matter, databases and Python programs give them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from tagfolk.community import TEXTS
+from tagfolk.sources.account import Account
+from tagfolk.sources.parts import ROW, Part, Reading
+from tagfolk.sources.tables import Table
+
+# What stands for an object: a member's id, a tag's name, WordPress's rendered text.
+_VALUE_KEYS = ("user_id", "id", "username", "name", "rendered")
+_ITEM_KEYS = ("name", "label", "uri", "slug", "id")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+Numbered = Sequence[tuple[int, Mapping[str, Any]]]
+
+
+def record_parts(
+    batches: Iterable[Numbered], origin: str, unit: str, reading: Reading, stem: str = ""
+) -> Iterator[Part]:
+    """Clean batches of numbered records. A key may first appear in any batch."""
+    batches = filter(None, batches)
+    keys: dict[str, None] = {}
+    waiting = next(batches, None)
+
+    def with_known_keys(first: Numbered, needs: list[str]) -> Iterator[Part]:
+        nonlocal waiting
+        waiting = None
+        for batch in chain([first], batches):
+            if batch is not first and not keys_of(batch).keys() <= keys.keys():
+                waiting = batch
+                return
+            yield Part(records_table(batch, needs, origin, reading.account), origin, unit=unit)
+
+    while waiting:
+        keys |= keys_of(waiting)
+        table = Table([str(key) for key in keys], origin, reading, stem)
+        yield from table.parts(with_known_keys(waiting, table.needs))
+
+
+def records_table(
+    records: Numbered, keys: Iterable[str], origin: str, account: Account
+) -> pl.DataFrame:
+    """A column of text, or of lists of text, for each key."""
+    columns = [pl.Series(ROW, [number for number, _ in records], pl.UInt32)]
+    for key in keys:
+        values = [record.get(key) for _, record in records]
+        columns.append(values_column(key, values, origin, account))
+    return pl.DataFrame(columns)
+
+
+def values_column(name: str, values: list[Any], origin: str, account: Account) -> pl.Series:
+    try:
+        return _column(name, values)
+    except UnicodeEncodeError:
+        account.note("repaired", "columns with broken characters", f"{origin}: {name!r}")
+        whole = json.dumps([_plain(value) for value in values], ensure_ascii=False)
+        return _column(name, json.loads(_SURROGATE.sub("\ufffd", whole)))
+
+
+def keys_of(records: Numbered) -> dict[str, None]:
+    return dict.fromkeys(chain.from_iterable(record for _, record in records))
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    types = set(map(type, values)) - {type(None)}
+    if not types <= {str}:
+        values = [_plain(value) for value in values]
+        types = set(map(type, values)) - {type(None)}
+    if types == {list}:
+        # Far quicker than handing Polars a list for each row.
+        cells = [
+            None if value is None else json.dumps(value, ensure_ascii=False) for value in values
+        ]
+        return _texts(name, cells).str.json_decode(TEXTS)
+    if list in types:
+        values = [json.dumps(value) if isinstance(value, list) else value for value in values]
+    return _texts(name, values)
+
+
+def _texts(name: str, values: list[Any]) -> pl.Series:
+    try:
+        return pl.Series(name, values, pl.String)
+    except (TypeError, ValueError):
+        "".join(filter(None, values)).encode()  # Names the cause, if it is a lone surrogate.
+        raise
+
+
+def _plain(value: Any, keys: Sequence[str] = _VALUE_KEYS) -> str | list[str] | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        return _plain(next((value[key] for key in keys if value.get(key) is not None), None))
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple | set):
+        items = sorted(value, key=str) if isinstance(value, set) else value
+        return [str(text) for item in items if (text := _plain(item, _ITEM_KEYS)) is not None]
+    if isinstance(value, bytes | memoryview):
+        return bytes(value).decode(errors="surrogateescape")
+    if isinstance(value, bool):
+        return str(value).lower()
+    if str(value) in ("nan", "NaT", "<NA>"):
+        return None
+    return value.isoformat() if isinstance(value, date) else str(value).removesuffix(".0")

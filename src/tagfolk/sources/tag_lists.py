@@ -1,0 +1,89 @@
+"""Lists of tags, labels or keyphrases, however a cell spells them."""
+
+import ast
+import json
+import warnings
+
+import polars as pl
+
+from tagfolk.community import TEXTS
+
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_SEPARATORS = (r"[,，]", r"[;；]", r"\|", "、", r"[\r\n]+")
+
+
+class ListColumn:
+    """Reads one column batch by batch, and remembers what separates its items.
+
+    Spaces separate only where no cell has another separator, and never between keyphrases.
+    """
+
+    def __init__(self, spaces_separate: bool) -> None:
+        self._spaces_separate = spaces_separate
+        self._separator: str | None = None
+
+    def read(self, values: pl.Series) -> pl.Series:
+        if isinstance(values.dtype, pl.List | pl.Array):
+            return tidy(values.cast(TEXTS))
+        cells = values.cast(pl.String).str.strip_chars()
+        cell = pl.col("cell")
+        spellings = {
+            r"^(<[^<>]*>\s*)+$": cell.str.strip_chars("<>").str.split(r">\s*<", literal=False),
+            r"(?s)^\|.*\|$": cell.str.split("|"),
+            # JSON, Python, and NumPy without its commas.
+            rf"(?s)^[\[({{]\s*({_QUOTED}\s*,?\s*)*[\])}}]$": cell.map_batches(_literals, TEXTS),
+            # PostgreSQL's arrays and YAML's lists.
+            r"(?s)^(\{.*\}|\[[^\[\]]*\])$": cell.map_batches(_bare_items, TEXTS),
+        }
+        lists = pl.Series([None], dtype=TEXTS).new_from_index(0, len(cells))
+        for pattern, split in spellings.items():
+            matches = cells.str.contains(pattern)
+            if matches.any():
+                only = pl.select(cell=pl.when(matches).then(cells))
+                lists = lists.fill_null(only.select(split).to_series())
+                cells = pl.select(pl.when(~matches).then(cells)).to_series()
+        return tidy(lists.fill_null(self._separated(cells)))
+
+    def _separated(self, cells: pl.Series) -> pl.Series:
+        if self._separator is None:
+            counts = {sign: cells.str.contains(sign).sum() for sign in _SEPARATORS}
+            commonest = max(counts, key=counts.__getitem__)
+            if counts[commonest]:
+                self._separator = commonest
+            elif self._spaces_separate and cells.str.contains(r"\s").any():
+                self._separator = r"[\s,]+"
+        return pl.select(pl.lit(cells).str.split(self._separator or ",", literal=False)).to_series()
+
+
+def tidy(lists: pl.Series) -> pl.Series:
+    """No outer spaces, empty items or repeats."""
+    item = pl.element().str.strip_chars()
+    stripped = lists.fill_null([]).list.eval(item).list.filter(pl.element() != "")
+    if (stripped.list.n_unique() == stripped.list.len()).all():
+        return stripped
+    return stripped.list.unique(maintain_order=True)
+
+
+def _literals(cells: pl.Series) -> pl.Series:
+    items = cells.str.extract_all("(?s)" + _QUOTED)
+    if not cells.str.contains("\\", literal=True).any():
+        return items.list.eval(pl.element().str.slice(1).str.head(-1))
+    return items.list.eval(pl.element().map_elements(_unquoted, pl.String))
+
+
+def _bare_items(cells: pl.Series) -> pl.Series:
+    inside = cells.str.slice(1).str.head(-1)
+    items = inside.str.extract_all(rf"(?s){_QUOTED}|[^,\s][^,]*")
+    is_quoted = pl.element().str.contains(f"(?s)^{_QUOTED}$")
+    unquoted = pl.when(is_quoted).then(pl.element()).map_elements(_unquoted, pl.String)
+    return items.list.eval(pl.coalesce(unquoted, pl.element()))
+
+
+def _unquoted(item: str) -> str:
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return str(parse(item).encode().decode())
+        except (ValueError, SyntaxError):
+            continue
+    return item[1:-1]
