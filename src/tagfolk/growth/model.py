@@ -1,0 +1,155 @@
+"""The growth estimator."""
+
+import logging
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from tagfolk.community import Community
+from tagfolk.errors import NotEnoughDataError, UsageError
+from tagfolk.growth import reasons
+from tagfolk.growth.backtest import evaluate_backtests, testable_cut_offs
+from tagfolk.growth.forecaster import Forecaster, learn
+from tagfolk.growth.history import History, Scheme, as_date, choose_scheme, history_of
+from tagfolk.growth.outlook import Outlook, outlook_of
+from tagfolk.learning.estimator import Estimator, check_top
+from tagfolk.learning.evaluation import Evaluation
+from tagfolk.parallel import thread_limit
+from tagfolk.sources import as_community
+
+log = logging.getLogger("tagfolk")
+
+_HORIZONS = (365, 180, 90, 30, 14, 7)
+# One horizon to test on, one to learn from, and some activity before that.
+_HORIZONS_TO_TEST = 2.25
+_LONGEST_HORIZON = 3650
+
+
+@dataclass
+class Growth:
+    scheme: Scheme
+    forecaster: Forecaster
+
+
+@dataclass(kw_only=True, eq=False)
+class GrowthModel(Estimator[Growth]):
+    """Forecasts how much each member will contribute, and the chance that they do at all.
+
+    `horizon` is how many days ahead to look: 365, or less if the history is too short to test a
+    year. `count` maps the kinds of event that count as contributions to their weights. `points`
+    names the site's points rules: `stackexchange`, `csdn` or a JSON file.
+    """
+
+    job: ClassVar[str] = "growth"
+    model_type: ClassVar[type] = Growth
+
+    horizon: int | None = None
+    count: dict[str, float] | None = None
+    points: str | None = None
+
+    @property
+    def horizon_(self) -> int:
+        return self._model.forecaster.horizon
+
+    def fit(self, data: Any, y: Any = None) -> Self:
+        with thread_limit(self.n_jobs):
+            community = as_community(data)
+            history = self._history_to_learn(community)
+            horizon = self._horizon_for(history)
+            forecaster = learn(history, history.now, horizon, self.random_state)
+        if not forecaster.networks:
+            log.warning(
+                "Growth: there is too little history to learn what follows in %d days, so the "
+                "forecasts fall back to a simple baseline, each member's recent pace.",
+                horizon,
+            )
+        facts = {
+            "members": len(history.members),
+            "events": history.events.height,
+            "until": as_date(history.now),
+            "horizon": horizon,
+            "method": "learned from the past" if forecaster.networks else "simple baseline",
+        }
+        return self._keep(Growth(history.scheme, forecaster), facts, {})
+
+    def predict(self, data: Any, *, top: int | None = None, explain: bool = False) -> pl.DataFrame:
+        if top is not None:
+            raise UsageError("growth gives one forecast a member, so top does not apply")
+        forecaster = self._model.forecaster
+        with thread_limit(self.n_jobs):
+            history = self._history_to_predict(as_community(data))
+            rows = np.arange(len(history.members))
+            columns = forecaster.forecast(history, rows, history.now)
+            columns["growth"] = np.minimum(columns["forecast"] / forecaster.largest, 1)
+            result = pl.DataFrame({"user": history.members, **columns})
+            if explain:
+                result = result.with_columns(reasons.explain(history, forecaster.horizon, rows))
+        return result
+
+    def evaluate(self, data: Any, test: Any = None) -> Evaluation:
+        """Backtests at up to three cut-offs.
+
+        A fitted model is scored on the periods after it was trained. If the data has none, copies
+        learn from what came before each cut-off.
+        """
+        with thread_limit(self.n_jobs):
+            community = as_community(data)
+            if test is None and self.is_fitted:
+                return self._evaluate_fitted(community)
+            taught = self._history_to_learn(community)
+            tested = taught if test is None else history_of(as_community(test), taught.scheme)
+            return self._backtest_copies(taught, tested, self._horizon_for(taught))
+
+    def outlook(self, data: Any, *, top: int = 20) -> Outlook:
+        """Rising members, valuable ones at risk, promising newcomers and the site's total."""
+        check_top(top)
+        with thread_limit(self.n_jobs):
+            history = self._history_to_predict(as_community(data))
+            return outlook_of(history, self._model.forecaster, self.random_state, top)
+
+    def _evaluate_fitted(self, community: Community) -> Evaluation:
+        forecaster, horizon = self._model.forecaster, self.horizon_
+        history = self._history_to_predict(community)
+        unseen = [d for d in testable_cut_offs(history, horizon) if d >= forecaster.learned_until]
+        if unseen:
+            return evaluate_backtests(history, horizon, unseen, lambda _: forecaster)
+        log.info("Growth: the model has seen these periods, so copies learn from earlier ones.")
+        return self._backtest_copies(history, history, horizon)
+
+    def _backtest_copies(self, taught: History, tested: History, horizon: int) -> Evaluation:
+        return evaluate_backtests(
+            tested,
+            horizon,
+            testable_cut_offs(tested, horizon),
+            lambda day: learn(taught, min(day, taught.now), horizon, self.random_state),
+        )
+
+    def _history_to_learn(self, community: Community) -> History:
+        if self.horizon is not None and not (
+            isinstance(self.horizon, Integral) and 1 <= self.horizon <= _LONGEST_HORIZON
+        ):
+            raise UsageError(f"the horizon is 1 to {_LONGEST_HORIZON} days, not {self.horizon!r}")
+        scheme = choose_scheme(community, self.count, self.points)
+        if not scheme.weights:
+            raise NotEnoughDataError("growth needs contributions with an author and a date")
+        return history_of(community, scheme)
+
+    def _history_to_predict(self, community: Community) -> History:
+        return history_of(community, self._model.scheme)
+
+    def _horizon_for(self, history: History) -> int:
+        if self.horizon is not None:
+            return int(self.horizon)
+        days = history.now - history.start
+        horizon = next((h for h in _HORIZONS if days >= _HORIZONS_TO_TEST * h), _HORIZONS[-1])
+        if horizon < _HORIZONS[0] and "horizon told" not in history.memo:
+            history.memo["horizon told"] = True
+            log.warning(
+                "Growth: %d days of history are too short to test a year, so the horizon is %d days.",
+                days,
+                horizon,
+            )
+        return horizon
