@@ -15,8 +15,6 @@ def shown(source: object) -> str:
     """A source's name for messages and records: no password, and no query, which may hold one."""
     text = str(source)
     if match := _SCHEME.match(text):
-        address = re.sub(r"(?s)\?\w+=.*", "", text[match.end() :])
-        if "@" in text and "@" not in address and re.match(r"[^/]*:\d*[^\d/]", address):
-            address = text  # That was no query, but part of a password.
+        address = re.sub(r"(?is)[?&]\w*(password|key|token)=.*", "", text[match.end() :])
         return match[0] + address.rpartition("@")[2].partition("?")[0]
     return re.sub(r"(?is)(password\s*=).*", r"\1…", text)

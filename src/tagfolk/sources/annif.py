@@ -17,7 +17,7 @@ from tagfolk.sources.files import File
 from tagfolk.sources.parts import ROW, Part
 from tagfolk.sources.tag_lists import tidy
 
-_URI = r"(?:<[a-z][\w+.-]*:[^\s<>]+>|(?:https?://|urn:)[^\s<>]+)"
+_URI = r"(?i:<[a-z][\w+.-]*:[^\s<>]+>|(?:https?://|urn:)[^\s<>]+)"
 _SKOS_SYNTAX = {".ttl": "turtle", ".nt": "nt", ".n3": "turtle", ".rdf": "xml"}
 _PREFERRED_LABEL = "http://www.w3.org/2004/02/skos/core#prefLabel"
 
@@ -29,8 +29,12 @@ def is_corpus(file: File) -> bool:
 def corpus_parts(file: File) -> Iterator[Part]:
     """Each line is a text, a tab and URIs."""
     for batch in file.line_batches():
-        fields = batch.rows["line"].str.splitn("\t", 2).struct.unnest()
-        body, uris = fields.get_columns()
+        body, uris = batch.rows["line"].str.splitn("\t", 2).struct.unnest()
+        if (stray := ~uris.str.contains(rf"^\s*({_URI}\s*)*$")).any():
+            raise InputError(
+                f"{batch.example_of(uris, stray)} is not a list of URIs; give each line a text, "
+                "one tab and its subjects' URIs"
+            )
         if (untabbed := uris.is_null()).any():
             example, count = batch.example(untabbed), int(untabbed.sum())
             file.reading.account.note("repaired", "lines without subjects", example, count)

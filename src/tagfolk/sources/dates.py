@@ -26,6 +26,7 @@ _ZONES = ("", "%#z")
 _NUMERIC_DAY = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
 _RESPELLINGS = (
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", ""),
+    (r"^(\w{3} +\d+) (\d\d:.*) (\d{4})$", "$1 $3 $2"),
     (r"(?i)\s*(z|utc|gmt)$", ""),
     (r"(?i)\s*(?:utc|gmt)?\s*([+-]\d\d:?\d\d)$", "$1"),
     (r"(:\d\d),(\d+)", "$1.$2"),

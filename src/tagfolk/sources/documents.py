@@ -34,9 +34,10 @@ def document_parts(files: Sequence[File], origin: str, reading: Reading) -> Iter
         if file.ending in SUBJECT_ENDINGS
     }
 
+    documents = [file for file in files if file.ending not in SUBJECT_ENDINGS]
+
     def batches() -> Iterator[Numbered]:
         batch, size = [], 0
-        documents = (file for file in files if file.ending not in SUBJECT_ENDINGS)
         for number, file in enumerate(documents, 1):
             post = _post(file)
             post["tags"] = subjects.get(file.path.with_suffix(""), post["tags"])
@@ -47,8 +48,8 @@ def document_parts(files: Sequence[File], origin: str, reading: Reading) -> Iter
                 batch, size = [], 0
         yield batch
 
-    plain_names = replace(reading, columns={})
-    return record_parts(batches(), origin, "file", plain_names, "posts")
+    names = [file.name for file in documents]
+    return record_parts(batches(), origin, "file", replace(reading, columns={}), "posts", names)
 
 
 def _post(file: File) -> dict[str, Any]:
@@ -67,7 +68,7 @@ def _post(file: File) -> dict[str, Any]:
         post["created"] = day[0]
     if isinstance(post.get("author"), list):
         post["author"] = next(iter(post["author"]), None)
-    return {"tags": None, **post, "id": str(file.path), "body": body}
+    return {"tags": None, **post, "id": str(file.path), "body": body.rstrip()}
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -91,8 +92,8 @@ def _front_matter(text: str, is_toml: bool, file: File) -> dict[str, Any] | None
         place = f"{file.name}, line {mark.line + 2}" if mark else file.name
         cause = getattr(error, "problem", None) or first_line(error)
         raise InputError(
-            f"{place}: the front matter is not valid ({cause}); put quotes around any value "
-            "that holds a colon"
+            f"{place}: the front matter is not valid ({cause}); correct it, with quotes around "
+            "any value that holds a colon"
         ) from error
     if fields is not None and not isinstance(fields, dict):
         return None

@@ -1,6 +1,7 @@
 """A file to read, wherever it lies: on disk, in an archive, gzipped or on standard input."""
 
 import codecs
+import json
 import lzma
 import shutil
 import tempfile
@@ -24,7 +25,7 @@ from tagfolk.sources.parts import ROW, Part, Reading
 CHUNK_BYTES = 16 << 20
 _HEAD_BYTES = 64 << 10
 # What English and Chinese exports come in. A longer list only adds wrong guesses.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
+_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -79,7 +80,8 @@ class File:
     @cached_property
     def head(self) -> str:
         """The text that the file begins with, for telling formats apart."""
-        encoding = self.reading.encoding or self._encoding_of(self.start)
+        is_cut = len(self.start) == _HEAD_BYTES
+        encoding = self.reading.encoding or self._encoding_of(self.start, is_cut)
         return self.start.decode(encoding, "replace").lstrip("\ufeff")
 
     def text(self, limit: int = limits.DOCUMENT_BYTES) -> str:
@@ -128,8 +130,8 @@ class File:
         try:
             for chunk in raw:
                 # ASCII says nothing about the encoding, so the choice waits for other bytes.
-                if not (encoding or _is_ascii_text(chunk)):
-                    encoding = self._encoding_of(chunk)
+                if not encoding and (not chunk.isascii() or (offset == 0 and 0 in chunk[:2])):
+                    encoding = self._encoding_of(chunk, is_cut=len(chunk) == CHUNK_BYTES)
                     if not encoding.startswith("utf"):
                         what = f"files that are not Unicode, read as {encoding}"
                         self.reading.account.note("repaired", what, self.name)
@@ -145,20 +147,19 @@ class File:
                 f"{encoding}; save the file as UTF-8, or name its encoding with --encoding"
             ) from error
 
-    def _encoding_of(self, sample: bytes) -> str:
-        if _is_utf8_text(sample):
-            return "utf_8"
+    def _encoding_of(self, sample: bytes, is_cut: bool) -> str:
+        if (marked := json.detect_encoding(sample)) != "utf-8":
+            return marked
+        # UTF-8 with a bad byte must be refused, not garbled from end to end as something else.
+        text = codecs.utf_8_decode(sample, "replace", not is_cut)[0]
+        broken = text.count("\ufffd") - sample.count("\ufffd".encode())
+        if not broken or len(text) - len(text.encode("ascii", "ignore")) > 4 * broken:
+            return "utf-8"
         from charset_normalizer import from_bytes
 
-        if len(sample) in (_HEAD_BYTES, CHUNK_BYTES) and b"\0" not in sample:
-            sample = sample.rstrip(bytes(range(0x30, 0x100)))  # End between characters.
-        best = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if best is None:
-            raise InputError(
-                f"{self.name}: is not text in a known encoding; save it as UTF-8, or name its "
-                "encoding with --encoding"
-            )
-        return best.encoding
+        whole = sample.rstrip(bytes(range(0x30, 0x100))) if is_cut else sample
+        best = from_bytes(whole, cp_isolation=_LEGACY_ENCODINGS, threshold=1.0).best()
+        return best.encoding if best else "utf-8"
 
 
 @contextmanager
@@ -179,20 +180,3 @@ def damaged(name: str, error: BaseException) -> InputError:
     return InputError(
         f"{name}: is damaged or cut short ({first_line(error)}); download or export it again"
     )
-
-
-def _is_ascii_text(data: bytes) -> bool:
-    return data.isascii() and not _is_wide(data)
-
-
-def _is_wide(data: bytes) -> bool:
-    """UTF-16 without a byte order mark passes for UTF-8, but is full of zeros."""
-    return data.count(0, 0, 256) > len(data[:256]) // 8
-
-
-def _is_utf8_text(data: bytes) -> bool:
-    try:
-        codecs.utf_8_decode(data, "strict", len(data) not in (_HEAD_BYTES, CHUNK_BYTES))
-    except UnicodeDecodeError:
-        return False
-    return not _is_wide(data)

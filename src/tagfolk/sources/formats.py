@@ -161,7 +161,7 @@ def _text_parts(file: File, forum: Forum) -> Iterator[Part]:
         return json_parts(file, forum)
     if is_fasttext(file):
         return fasttext_parts(file)
-    if file.ending == ".xml" or head.startswith("<?xml") or head.count("\0") > len(head) // 100:
+    if file.ending == ".xml" or head.startswith("<?xml") or head.count("\0") > 8 + len(head) // 100:
         raise InputError(f"{file.name}: is in no format that tagfolk reads; see docs/sources.md")
     has_header = names_columns(head.splitlines()[:5], file.reading.columns)
     if not has_header and annif.is_corpus(file):

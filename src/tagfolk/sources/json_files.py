@@ -8,7 +8,7 @@ from typing import Any
 
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
-from tagfolk.sources.columns import TABLES
+from tagfolk.sources.columns import TABLES, columns_for
 from tagfolk.sources.discourse.topics import Forum, is_discourse
 from tagfolk.sources.files import File
 from tagfolk.sources.parts import Part
@@ -21,6 +21,8 @@ _DECODER = json.JSONDecoder(
 )
 _SPACE = re.compile(r"\s*")
 _BATCH_RECORDS = 50_000
+_TEXT_ROLES = {"title", "body"}
+_WRAPPERS = ("items", "data", "results", "records", "rows", "entries", "articles", "questions")
 
 
 def json_parts(file: File, forum: Forum) -> Iterator[Part]:
@@ -46,7 +48,7 @@ def _document_parts(document: Any, origin: str, file: File, forum: Forum) -> Ite
         for number, inner in enumerate(document, 1):
             yield from _document_parts(inner, f"{origin}, item {number}", file, forum)
     else:
-        for stem, items in _tables_in(document, origin, file.stem).items():
+        for stem, items in _tables_in(document, origin, file).items():
             numbered = list(enumerate(items, 1))
             batches = (
                 _records(numbered[start : start + _BATCH_RECORDS], origin, "item")
@@ -59,7 +61,9 @@ def _is_record(value: Any) -> bool:
     return not (isinstance(value, list) or is_discourse(value) or is_api_reply(value))
 
 
-def _tables_in(document: Any, origin: str, stem: str) -> dict[str, list[Any]]:
+def _tables_in(document: Any, origin: str, file: File) -> dict[str, list[Any]]:
+    """The records of each table in a document, under the name that hints at what they are."""
+    stem = file.stem
     if isinstance(document, list):
         return {stem: document}
     if not isinstance(document, dict):
@@ -70,10 +74,15 @@ def _tables_in(document: Any, origin: str, stem: str) -> dict[str, list[Any]]:
     if {"columns", "data"} <= lists.keys() and all(isinstance(r, list) for r in lists["data"]):
         names = [str(name) for name in lists["columns"]]  # pandas, orient="split"
         return {stem: [dict(zip(names, row, strict=False)) for row in lists["data"]]}
-    if any(isinstance(document.get(key), str) for key in ("title", "body", "text", "content")):
+    if "posts" in tables or "events" in tables:
+        return {key: rows for key, rows in tables.items() if key in TABLES}
+    post = _row(document)
+    keys = columns_for("posts", list(post), file.reading.columns)
+    # A feed or an export may have a title of its own above its posts.
+    if tables.keys().isdisjoint(_WRAPPERS) and any(
+        _is_text(post[keys[role]]) for role in keys.keys() & _TEXT_ROLES
+    ):
         return {stem: [document]}
-    if named := {key: rows for key, rows in tables.items() if key in TABLES}:
-        return named
     if len(tables) == 1:
         return {stem: tables.popitem()[1]}
     if len(lists) == len(values) and len(set(map(len, values))) == 1:  # A list for each column.
@@ -90,9 +99,20 @@ def _tables_in(document: Any, origin: str, stem: str) -> dict[str, list[Any]]:
 
 def _records(values: list[tuple[int, Any]], origin: str, unit: str) -> Numbered:
     for number, value in values:
-        if not isinstance(value, dict | str) or not (isinstance(value, str) or _is_record(value)):
+        if not (isinstance(value, dict | str) and _is_record(value)):
             raise InputError(f"{origin}, {unit} {number}: is not a row; make it an object, {{…}}")
-    return [(n, {"body": value} if isinstance(value, str) else value) for n, value in values]
+    return [(number, _row(value)) for number, value in values]
+
+
+def _row(value: dict[str, Any] | str) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"body": value}
+    metadata = value.get("metadata")  # Annif may keep a document's title or text there.
+    return metadata | value if isinstance(metadata, dict) else value
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, dict) and "rendered" in value)
 
 
 def _is_lines(file: File) -> bool:

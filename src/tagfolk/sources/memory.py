@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from tagfolk.community import POSTS, Community
+from tagfolk.community import POSTS, TEXTS, Community
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
 
-_TEXT_KEYS = {"id", "parent", "author", "title", "body"}
+_PLAIN_KEYS = POSTS.keys() - {"created"}
 
 
 def as_community(data: Any) -> Community:
@@ -43,7 +43,9 @@ def as_community(data: Any) -> Community:
 
 def _is_path(text: str) -> bool:
     """A word such as `tests` is text, even beside a folder of that name."""
-    looks_so = len(text) < 1024 and any(sign in text.strip("./\\") for sign in "./\\")
+    looks_so = (
+        len(text) < 1024 and any(sign in text for sign in "./\\") and text.strip("./\\") != ""
+    )
     return looks_so and os.path.exists(text)  # noqa: PTH110 (Path.exists raises on odd text)
 
 
@@ -54,23 +56,31 @@ def _is_columns(data: Mapping[str, Any]) -> bool:
 
 
 def _plain_posts(items: list[Any]) -> pl.DataFrame | None:
-    """Texts, or dicts that hold only text under our own names."""
+    """Texts, or dicts that hold only text and tidy lists under our own names."""
     if all(type(item) is str for item in items):
         columns = {"body": items}
-    elif all(type(item) is dict and item.keys() <= _TEXT_KEYS for item in items):
+    elif all(type(item) is dict and item.keys() <= _PLAIN_KEYS for item in items):
         columns = {key: [item.get(key) for item in items] for key in set().union(*items)}
     else:
         return None
     if not {"title", "body"} & columns.keys() or None in columns.get("id", ()):
         return None
-    longest = limits.POST_BYTES // 8
-    cells = (cell for column in columns.values() for cell in column)
-    if not all(cell is None or (type(cell) is str and len(cell) < longest) for cell in cells):
-        return None
+    for key, cells in columns.items():
+        if not all(map(_is_tidy_list if POSTS[key] == TEXTS else _is_short_text, cells)):
+            return None
     try:
-        return pl.DataFrame([pl.Series(key, cells, pl.String) for key, cells in columns.items()])
+        return pl.DataFrame([pl.Series(key, cells, POSTS[key]) for key, cells in columns.items()])
     except (TypeError, ValueError):  # Half of a UTF-16 pair.
         return None
+
+
+def _is_short_text(cell: Any) -> bool:
+    return cell is None or (type(cell) is str and len(cell) < limits.POST_BYTES // 8)
+
+
+def _is_tidy_list(cell: Any) -> bool:
+    is_texts = type(cell) is list and all(type(item) is str for item in cell)
+    return is_texts and cell == list(dict.fromkeys(filter(None, map(str.strip, cell))))
 
 
 def _is_clean(table: pl.DataFrame) -> bool:

@@ -1,6 +1,6 @@
 """What every reader is given, and what it yields."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -35,6 +35,8 @@ class Part:
     origin: str
     table: str = ""
     unit: str = "row"
+    # Where each row is a file of its own, their names.
+    files: Sequence[str] = ()
 
     @classmethod
     def numbered(
@@ -43,7 +45,8 @@ class Part:
         return cls(rows.with_row_index(ROW, first), origin, table, unit)
 
     def place(self, index: int) -> str:
-        return f"{self.origin}, {self.unit} {self.rows[ROW][index]}"
+        number = self.rows[ROW][index]
+        return self.files[number - 1] if self.files else f"{self.origin}, {self.unit} {number}"
 
     def example(self, where: pl.Series) -> str:
         """The place of the first row where the mask is true."""

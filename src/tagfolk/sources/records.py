@@ -23,7 +23,12 @@ Numbered = Sequence[tuple[int, Mapping[str, Any]]]
 
 
 def record_parts(
-    batches: Iterable[Numbered], origin: str, unit: str, reading: Reading, stem: str = ""
+    batches: Iterable[Numbered],
+    origin: str,
+    unit: str,
+    reading: Reading,
+    stem: str = "",
+    files: Sequence[str] = (),
 ) -> Iterator[Part]:
     """Clean batches of numbered records. A key may first appear in any batch."""
     batches = filter(None, batches)
@@ -37,7 +42,8 @@ def record_parts(
             if batch is not first and not keys_of(batch).keys() <= keys.keys():
                 waiting = batch
                 return
-            yield Part(records_table(batch, needs, origin, reading.account), origin, unit=unit)
+            rows = records_table(batch, needs, origin, reading.account)
+            yield Part(rows, origin, unit=unit, files=files)
 
     while waiting:
         keys |= keys_of(waiting)

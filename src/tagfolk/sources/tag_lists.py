@@ -42,6 +42,8 @@ class ListColumn:
                 only = pl.select(cell=pl.when(matches).then(cells))
                 lists = lists.fill_null(only.select(split).to_series())
                 cells = pl.select(pl.when(~matches).then(cells)).to_series()
+        # Annif may put angle brackets around some of a cell's URIs.
+        cells = cells.str.replace_all(r"<(\w+:[^\s<>]+)>", "$1")
         return tidy(lists.fill_null(self._separated(cells)))
 
     def _separated(self, cells: pl.Series) -> pl.Series:

@@ -47,6 +47,17 @@ def write_community(community: Community, folder: str | Path) -> None:
         write_table(community.names, folder / "names.parquet")
 
 
+def is_community_folder(path: str | Path) -> bool:
+    """Whether a folder holds nothing but what `write_community` writes."""
+    ours = {f"{table}.parquet" for table in ("posts", "events", "labels", "names")}
+    return Path(path).is_dir() and {file.name for file in Path(path).iterdir()} <= ours
+
+
+def csv_text(table: pl.DataFrame, separator: str = ",", header: bool = True) -> str:
+    cells = _flat(table).with_columns(guarded(pl.col(pl.String)))
+    return cells.write_csv(include_header=header, separator=separator)
+
+
 def json_lines(table: pl.DataFrame) -> str:
     return table.write_ndjson()
 
@@ -78,8 +89,7 @@ def _write_delimited(separator: str) -> Callable[[Iterator[pl.DataFrame], Path],
     def write(batches: Iterator[pl.DataFrame], path: Path) -> None:
         with path.open("wb") as file:
             for number, batch in enumerate(batches):
-                cells = _flat(batch).with_columns(guarded(pl.col(pl.String)))
-                file.write(cells.write_csv(include_header=not number, separator=separator).encode())
+                file.write(csv_text(batch, separator, header=not number).encode())
 
     return write
 

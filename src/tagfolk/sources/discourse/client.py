@@ -2,9 +2,9 @@
 
 import logging
 import os
-import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from time import sleep, time
 from typing import Any
 
 import httpx
@@ -126,7 +126,7 @@ class DiscourseClient:
             message = f"{place}: the forum asks for a wait of {seconds:,.0f} s; try again then"
             raise DiscourseError(message, reply.status_code)
         logging.getLogger("tagfolk").info("%s is busy: waiting %.0f s", self.name, seconds)
-        time.sleep(seconds)
+        sleep(seconds)
 
 
 def _asked_wait(reply: httpx.Response) -> float | None:
@@ -134,7 +134,7 @@ def _asked_wait(reply: httpx.Response) -> float | None:
     with suppress(ValueError):
         return float(asked)
     with suppress(ValueError):
-        return parsedate_to_datetime(asked).timestamp() - time.time()
+        return parsedate_to_datetime(asked).timestamp() - time()
     with suppress(ValueError, LookupError, TypeError):
         return float(reply.json()["extras"]["wait_seconds"])
     return None

@@ -36,20 +36,21 @@ def forum_parts(url: str, reading: Reading) -> Iterator[Part]:
     with DiscourseClient(url) as client, well_formed(client.name):
         saved, forum = _SavedTopics(client.name), Forum(reading)
         is_restricted = cache(client.is_restricted)
+
+        def why_unfit(topic: Json) -> str | None:
+            if (unfit := why_left_out(topic)) or reading.restricted:
+                return unfit
+            return RESTRICTED if is_restricted(topic.get("category_id")) else None
+
         topics = _listed_topics(client)
         for done, listed in enumerate(progress.track(topics, "Fetching topics", len(topics)), 1):
-            unfit = why_left_out(listed)
-            if not (unfit or reading.restricted) and is_restricted(listed["category_id"]):
-                unfit = RESTRICTED
-            topic = None if unfit else saved.get(listed) or _fetched(client, listed, saved)
-            # A topic may have been moved since it was listed.
-            if topic and not reading.restricted and is_restricted(topic.get("category_id")):
-                topic, unfit = None, RESTRICTED
-            if topic:
-                forum.add(topic, client.name)
+            # The topic itself is checked too, as it may have been moved since it was listed.
+            topic = listed if why_unfit(listed) else saved.get(listed) or _fetched(client, listed)
+            if unfit := why_unfit(topic):
+                reading.account.note("skipped", unfit, f"{client.name}, topic {listed['id']}")
             else:
-                what = unfit or "topics that were removed during the reading"
-                reading.account.note("skipped", what, f"{client.name}, topic {listed['id']}")
+                saved.put(listed, topic)
+                forum.add(topic, client.name)
             if done % _TOPICS_A_BATCH == 0:
                 yield from forum.parts()
         yield from forum.parts()
@@ -69,7 +70,7 @@ def _listed_topics(client: DiscourseClient) -> list[Json]:
     return list(topics.values())
 
 
-def _fetched(client: DiscourseClient, listed: Json, saved: "_SavedTopics") -> Json | None:
+def _fetched(client: DiscourseClient, listed: Json) -> Json:
     try:
         topic = client.get(f"/t/{listed['id']}.json")
         stream = topic["post_stream"]
@@ -82,9 +83,9 @@ def _fetched(client: DiscourseClient, listed: Json, saved: "_SavedTopics") -> Js
     except DiscourseError as error:
         # A 403 may also mean that the key was revoked, which must not pass as an empty forum.
         if error.status in (404, 410) or (error.status == 403 and client.get("/latest.json")):
-            return None
+            return {"deleted_at": "since it was listed"}
         raise DiscourseError(f"{error} (a rerun goes on from here)", error.status) from None
-    return saved.put(listed, public_extract(topic))
+    return public_extract(topic)
 
 
 class _SavedTopics:
@@ -103,12 +104,12 @@ class _SavedTopics:
                 return json.loads(path.read_bytes())
         return None
 
-    def put(self, listed: Json, topic: Json) -> Json:
+    def put(self, listed: Json, topic: Json) -> None:
         # Without a writable cache the reading still works; it just cannot resume.
         with suppress(OSError):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            self._path(listed).write_text(json.dumps(topic))
-        return topic
+            if self.get(listed) is None:
+                self._path(listed).write_text(json.dumps(topic))
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -16,9 +16,10 @@ Json = dict[str, Any]
 
 _KEYS = ("post_stream", "topic_list", "latest_posts", "category_list", "notification_types")
 _REGULAR, _STAFF_NOTICE, _WHISPER = "1", "2", "4"
-_TOPIC_STATE = ("id", "archetype", "deleted_at", "visible", "category_id")
+_TOPIC = ("id", "title", "tags", "archetype", "deleted_at", "visible", "category_id")
 _POST_STATE = ("post_number", "post_type", "deleted_at", "user_deleted", "hidden")
 _POST = ("user_id", "username", "created_at", "cooked", "raw")
+_UNFIT_OPENING = "topics whose first post is hidden or deleted"
 RESTRICTED = "topics in restricted categories"
 
 
@@ -32,6 +33,9 @@ def why_left_out(topic: Json) -> str | None:
         return "private messages"
     if topic.get("deleted_at"):
         return "deleted topics"
+    posts = topic.get("post_stream", {}).get("posts", ())
+    if any(_is_first(post) and _why_post_left_out(post) for post in posts):
+        return _UNFIT_OPENING
     return "unlisted topics" if topic.get("visible") is False else None
 
 
@@ -43,20 +47,18 @@ def tag_names(topic: Json) -> list[str]:
 def first_post(topic: Json) -> Json | None:
     """The opening post in the columns of a table of posts, or None if it is not public."""
     for post in topic.get("post_stream", {}).get("posts", ()):
-        if _is_first(post) and not (why_left_out(topic) or _why_post_left_out(post)):
+        if _is_first(post) and not why_left_out(topic):
             return _row(topic, post)
     return None
 
 
 def public_extract(topic: Json) -> Json:
     """A topic without the text and authors of its unfit posts, and so safe to keep on disk."""
-    private = why_left_out(topic)
     posts = [
-        _only(post, _POST_STATE if private or _why_post_left_out(post) else _POST_STATE + _POST)
+        _only(post, _POST_STATE if _why_post_left_out(post) else _POST_STATE + _POST)
         for post in topic["post_stream"]["posts"]
     ]
-    about = _only(topic, _TOPIC_STATE if private else (*_TOPIC_STATE, "title", "tags"))
-    return about | {"post_stream": {"posts": posts}}
+    return _only(topic, _TOPIC) | {"post_stream": {"posts": posts}}
 
 
 def restricted_categories(reply: Json) -> dict[str, bool]:
@@ -137,7 +139,7 @@ class Forum:
         unfit = _why_post_left_out(post) or topic["posts"].get(number, {}).get("unfit")
         topic["posts"][number] = _only(post, _POST) | {"post_number": number, "unfit": unfit}
         if _is_first(post) and unfit:
-            topic["unfit"] = topic["unfit"] or "topics whose first post is hidden or deleted"
+            topic["unfit"] = topic["unfit"] or _UNFIT_OPENING
         self._names[str(post.get("user_id"))] = post.get("username")
 
     def _public_rows(self, topic: Json) -> Iterator[Json]:
