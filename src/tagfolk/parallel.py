@@ -41,7 +41,12 @@ def thread_limit(threads: int | None) -> Iterator[None]:
 
 def map_parts(function: Callable[..., R], parts: Iterable[Any], *shared: Any) -> Iterator[R]:
     """Yield `function(part, *shared)` for each part, in order, holding few parts at once."""
-    threads = thread_count()
+    return _on_threads(thread_count(), function, parts, shared)
+
+
+def _on_threads(
+    threads: int, function: Callable[..., R], parts: Iterable[Any], shared: tuple[Any, ...]
+) -> Iterator[R]:
     remaining = iter(parts)
     first = list(islice(remaining, 2))
     if threads == 1 or len(first) < 2:

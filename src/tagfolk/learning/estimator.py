@@ -39,9 +39,11 @@ class Estimator(ABC, Generic[Model]):
     def predict(self, data: Any, *, top: int | None = None, explain: bool = False) -> pl.DataFrame:
         """One row for each post or member."""
 
-    def predict_batches(self, data: Any, **options: Any) -> Iterator[pl.DataFrame]:
+    def predict_batches(
+        self, data: Any, *, top: int | None = None, explain: bool = False
+    ) -> Iterator[pl.DataFrame]:
         """`predict` in pieces. Jobs on posts stream them, so that memory does not grow."""
-        yield self.predict(data, **options)
+        yield self.predict(data, top=top, explain=explain)
 
     @abstractmethod
     def evaluate(self, data: Any, test: Any = None) -> Evaluation:

@@ -1,0 +1,220 @@
+"""One linear SVM a tag, trained on its own posts and on the posts that shortlist it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagfolk.kernels import helper, lean_kernel
+from tagfolk.parallel import map_parts
+from tagfolk.progress import track
+from tagfolk.tags.keys import shuffle
+from tagfolk.tags.rows import (
+    Rows,
+    entries_of,
+    even_spans,
+    no_rows,
+    room_for,
+    shared_entries,
+    stacked,
+    trimmed,
+    u64,
+)
+
+UNTRAINED_BIAS = -1.0
+
+# The ridge on an example's dual is 1 / 2C. Positives cost more, as there are few of them.
+_POSITIVE_RIDGE, _NEGATIVE_RIDGE = np.float32(1.5), np.float32(2.0)
+_BIAS_SCALE = np.float32(0.1)
+_SMALLEST_WEIGHT = np.float32(0.04)
+# An example this far outside the margin is not visited again.
+_SETTLED = np.float32(0.15)
+
+_EXAMPLES_PER_PART = 20_000
+_MOST_PARTS = 2_000
+# A feature with more weights than this many times the shortlist is searched, not scanned.
+_SCAN_FACTOR = 10
+
+
+class Linear(NamedTuple):
+    """`weights` has a row for each feature, sorted by tag."""
+
+    weights: Rows
+    bias: np.ndarray
+
+    def resized(self, features: int, tags: int) -> "Linear":
+        bias = np.pad(self.bias, (0, tags - len(self.bias)), constant_values=UNTRAINED_BIAS)
+        return Linear(self.weights.padded(features), bias)
+
+
+class Problem(NamedTuple):
+    """A row of `examples` for each tag: posts, valued 1 or -1, with `duals` beside them."""
+
+    vectors: Rows
+    examples: Rows
+    duals: np.ndarray
+
+
+def untrained() -> Linear:
+    return Linear(no_rows(), np.zeros(0, np.float32))
+
+
+def examples_of(candidates: Rows, labels: Rows) -> Rows:
+    """For each post, its own tags valued 1 and its other candidates valued -1."""
+    wrong = candidates.where(~shared_entries(candidates, labels))
+    starts = labels.starts + wrong.starts
+    signs = np.full(starts[-1], -1, np.int8)
+    signs[np.arange(len(labels.index)) + np.repeat(wrong.starts[:-1], labels.lengths())] = 1
+    tags = np.empty(starts[-1], np.uint32)
+    tags[signs > 0], tags[signs < 0] = labels.index, wrong.index
+    return Rows(starts, tags, signs)
+
+
+def pose(vectors: Rows, examples: Rows, tag_count: int) -> Problem:
+    return Problem(
+        vectors, examples.transposed(tag_count), np.zeros(len(examples.index), np.float32)
+    )
+
+
+def solve(
+    problem: Problem, used: np.ndarray, start: Linear, passes: int, seed: int
+) -> tuple[Linear, Problem]:
+    """Minimise the squared hinge loss of the `used` posts plus the squared distance from `start`.
+
+    Solving the returned problem with more posts goes on from where this call ended.
+    """
+    features = start.weights.height
+    by_tag = start._replace(weights=start.weights.transposed(len(start.bias)))
+    size = max(_EXAMPLES_PER_PART, len(problem.duals) // _MOST_PARTS)
+    spans = even_spans(problem.examples.starts, size)
+    solved = map_parts(_solve_span, spans, problem, used, by_tag, features, passes, seed)
+    weights, bias, duals = zip(*track(solved, "Training tags", len(spans)), strict=True)
+    linear = Linear(stacked(weights).transposed(features), np.concatenate(bias))
+    return linear, problem._replace(duals=np.concatenate(duals))
+
+
+def scores(vectors: Rows, candidates: Rows, linear: Linear) -> np.ndarray:
+    out = np.empty(len(candidates.index), np.float32)
+    _score(vectors, candidates, linear, np.zeros(len(linear.bias), np.float32), out)
+    return out
+
+
+def _solve_span(
+    span: tuple[int, int],
+    problem: Problem,
+    used: np.ndarray,
+    by_tag: Linear,
+    features: int,
+    passes: int,
+    seed: int,
+) -> tuple[Rows, np.ndarray, np.ndarray]:
+    vectors, examples = problem.vectors, problem.examples.span(*span)
+    duals = problem.duals[slice(*problem.examples.starts[list(span)])].copy()
+    start, bias = by_tag.weights.span(*span), by_tag.bias[slice(*span)].copy()
+    touched = (vectors.starts[examples.index + 1] - vectors.starts[examples.index]).sum()
+    out = room_for(len(bias), min(touched, features * len(bias)) + len(start.index) + 1)
+    order = np.empty(examples.lengths().max(initial=0), np.uint32)
+    dense, random = np.zeros(features, np.float32), u64((seed + span[0]) % 2**63)
+    _solve(Problem(vectors, examples, duals), used, start, passes, random, dense, order, out, bias)
+    return trimmed(out).compacted(), bias, duals
+
+
+@helper
+def _add(dense: np.ndarray, rows: Rows, row: int, amount: float) -> None:
+    for entry in entries_of(rows, row):
+        dense[rows.index[entry]] += amount * rows.value[entry]
+
+
+@helper
+def _collect(dense: np.ndarray, rows: Rows, row: int, out: Rows, filled: np.uint64) -> np.uint64:
+    """Move the weights of a row's features from `dense` to `out`, dropping the small ones."""
+    for entry in entries_of(rows, row):
+        feature = rows.index[entry]
+        weight = dense[feature]
+        out.index[filled], out.value[filled], dense[feature] = feature, weight, 0
+        filled += u64(abs(weight) > _SMALLEST_WEIGHT)
+    return filled
+
+
+@lean_kernel
+def _solve(
+    problem: Problem,
+    used: np.ndarray,
+    start: Rows,
+    passes: int,
+    random: np.uint64,
+    dense: np.ndarray,
+    order: np.ndarray,
+    out: Rows,
+    bias: np.ndarray,
+) -> None:
+    # Dual coordinate descent (Hsieh et al. 2008), a tag at a time over one dense weight buffer.
+    vectors, examples, duals = problem
+    filled = u64(0)
+    for tag in range(len(bias)):
+        _add(dense, start, tag, np.float32(1))
+        offset, active = bias[tag], 0
+        for example in entries_of(examples, tag):
+            post, pull = (
+                np.int64(examples.index[example]),
+                duals[example] * np.float32(examples.value[example]),
+            )
+            order[active] = example
+            active += used[post]
+            if pull != 0:
+                _add(dense, vectors, post, pull)
+                offset += _BIAS_SCALE * pull
+        for done in range(passes):
+            random = shuffle(order[:active], random)
+            kept = 0
+            for example in order[:active]:
+                post, sign = np.int64(examples.index[example]), np.float32(examples.value[example])
+                margin, curvature = offset, _BIAS_SCALE
+                for entry in entries_of(vectors, post):
+                    margin += dense[vectors.index[entry]] * vectors.value[entry]
+                    curvature += vectors.value[entry] * vectors.value[entry]
+                ridge = _POSITIVE_RIDGE if sign > 0 else _NEGATIVE_RIDGE
+                slope = sign * margin - np.float32(1) + ridge * duals[example]
+                step = max(-duals[example], -slope / (curvature + ridge))
+                if step != 0:
+                    duals[example] += step
+                    _add(dense, vectors, post, step * sign)
+                    offset += _BIAS_SCALE * step * sign
+                order[kept] = example
+                kept += duals[example] > 0 or slope < _SETTLED or done == 0
+            active = kept
+        for example in entries_of(examples, tag):
+            if duals[example] > 0:
+                filled = _collect(dense, vectors, np.int64(examples.index[example]), out, filled)
+        filled = _collect(dense, start, tag, out, filled)
+        out.starts[tag + 1], bias[tag] = filled, offset
+
+
+@lean_kernel
+def _score(
+    vectors: Rows, candidates: Rows, linear: Linear, sums: np.ndarray, out: np.ndarray
+) -> None:
+    weights = linear.weights
+    for post in range(len(vectors.starts) - 1):
+        for candidate in entries_of(candidates, post):
+            sums[candidates.index[candidate]] = linear.bias[candidates.index[candidate]]
+        longest = _SCAN_FACTOR * (candidates.starts[post + 1] - candidates.starts[post])
+        for entry in entries_of(vectors, post):
+            feature, value = np.int64(vectors.index[entry]), vectors.value[entry]
+            length = weights.starts[feature + 1] - weights.starts[feature]
+            if length <= longest:
+                for place in entries_of(weights, feature):
+                    sums[weights.index[place]] += value * weights.value[place]
+                continue
+            for candidate in entries_of(candidates, post):
+                tag, place, left = (
+                    candidates.index[candidate],
+                    u64(weights.starts[feature]),
+                    u64(length),
+                )
+                while left > 1:
+                    half = left >> u64(1)
+                    place += half * u64(weights.index[place + half] <= tag)
+                    left -= half
+                sums[tag] += value * weights.value[place] * np.float32(weights.index[place] == tag)
+        for candidate in entries_of(candidates, post):
+            out[candidate] = sums[candidates.index[candidate]]

@@ -1,0 +1,220 @@
+"""`Tagger`: the tag job as users call it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from tagfolk.community import Community
+from tagfolk.errors import NotEnoughDataError, UsageError
+from tagfolk.learning.estimator import Estimator, check_top
+from tagfolk.learning.evaluation import Evaluation
+from tagfolk.learning.lists import as_lists
+from tagfolk.learning.splits import latest
+from tagfolk.parallel import map_parts, thread_limit
+from tagfolk.progress import track
+from tagfolk.sources import as_community
+from tagfolk.tags.corpus import read_corpus, tagged_posts
+from tagfolk.tags.explain import reasons_for, words_behind
+from tagfolk.tags.model import TagModel
+from tagfolk.tags.reading import parse
+from tagfolk.tags.recipe import WEIGHTINGS, Recipe
+from tagfolk.tags.scoring import score_tags
+from tagfolk.tags.training import teach, train
+from tagfolk.text import analyse
+
+_FEWEST_TO_TEST = 10
+_FOLDS = 5
+_LONGEST_NGRAM = 5
+# On fewer posts than this, a word seen once is still worth keeping.
+_SMALL_SITE = 500
+
+
+@dataclass(kw_only=True, eq=False)
+class Tagger(Estimator[TagModel]):
+    """Suggests tags for posts, learned from posts that have them.
+
+    Parameters
+    ----------
+    encoder : a sentence encoder's Hugging Face name or folder. More accurate, and much slower.
+    weighting : "tfidf", "binary" or "count".
+    stem, stop_words : whether to stem English words, and to drop each field's stop words.
+    min_df : the posts that a feature must occur in. By default 2, or 1 on a small site.
+    word_ngrams, code_ngrams : the longest run of words made a feature, in titles and in code.
+    max_tags : learn only this many of the commonest tags.
+
+    Examples
+    --------
+    >>> posts = [{"title": "Steeping green tea", "tags": ["tea"]},
+    ...          {"title": "Grinding coffee beans", "tags": ["coffee"]}]
+    >>> Tagger().fit(posts).predict(["How hot should tea be?"])["tags"].to_list()
+    [['tea']]
+    """
+
+    job: ClassVar[str] = "tags"
+    model_type: ClassVar[type] = TagModel
+
+    encoder: str | None = None
+    weighting: str = "tfidf"
+    stem: bool = True
+    stop_words: bool = True
+    min_df: int | None = None
+    word_ngrams: int = 2
+    code_ngrams: int = 1
+    max_tags: int | None = None
+
+    @property
+    def tags_(self) -> list[str]:
+        """The tags that the model knows."""
+        return self._model.evidence.reader.tags
+
+    def fit(self, data: Any, y: Any = None) -> Self:
+        """Learn from the posts that have tags. `y`, a list of tags for each post, replaces theirs."""
+        community = _with_tags(as_community(data), y)
+        with thread_limit(self.n_jobs):
+            corpus = read_corpus(community, self._recipe(community), self.max_tags)
+            return self._adopt(train(corpus, self.random_state))
+
+    def partial_fit(self, data: Any, y: Any = None) -> Self:
+        """Add tagged posts, and any tags that are new, without the earlier data."""
+        if not self.is_fitted:
+            return self.fit(data, y)
+        reader = self._model.evidence.reader
+        with thread_limit(self.n_jobs):
+            corpus = read_corpus(_with_tags(as_community(data), y), reader.recipe, earlier=reader)
+            return self._adopt(teach(self._model, corpus, self.random_state))
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        top: int | None = None,
+        explain: bool = False,
+        min_precision: float | None = None,
+    ) -> pl.DataFrame:
+        """`id`, `tags` and `scores` for each post: its best set of tags, or exactly `top`.
+
+        `min_precision` keeps only tags that are at least that likely to be right, which may be none.
+        """
+        parts = list(
+            self.predict_batches(data, top=top, explain=explain, min_precision=min_precision)
+        )
+        return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+    def predict_batches(
+        self,
+        data: Any,
+        *,
+        top: int | None = None,
+        explain: bool = False,
+        min_precision: float | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        check_top(top)
+        if min_precision is not None and not 0 <= min_precision <= 1:
+            raise UsageError(f"min_precision must be from 0 to 1, not {min_precision}")
+        community = as_community(data)
+        batches = community.post_batches() if community.post_count else [community.posts]
+        with thread_limit(self.n_jobs):
+            results = map_parts(_predict, batches, self._model, top, explain, min_precision)
+        return iter(track(results, "Tagging"))
+
+    def cross_predict(self, data: Any, *, top: int | None = None) -> pl.DataFrame:
+        """`predict` for every post, from a model that saw neither its tags nor a copy of it."""
+        community = as_community(data)
+        with thread_limit(self.n_jobs):
+            corpus = read_corpus(community, self._recipe(community), self.max_tags)
+            folds = (corpus.posts.fingerprints >> np.uint64(32)) % np.uint64(_FOLDS)
+            if len(np.unique(folds)) < 2:
+                raise NotEnoughDataError("too few different posts have tags to test each on others")
+            parts, rows = [], []
+            for fold in track(np.unique(folds), "Tagging each post from the others"):
+                rest = corpus.order[folds[corpus.order] != fold]
+                model = train(corpus.only(rest), self.random_state)
+                # Posts without tags are in no model, so the first serves them.
+                wanted = ~corpus.used if not parts else np.zeros_like(corpus.used)
+                wanted[corpus.used] = folds == fold
+                batches = community.with_posts(wanted).post_batches()
+                parts += map_parts(_predict, batches, model, top, False, None)
+                rows.append(np.flatnonzero(wanted))
+        return pl.concat(parts)[np.argsort(np.concatenate(rows))]
+
+    def evaluate(self, data: Any, test: Any = None) -> Evaluation:
+        community, tagger = as_community(data), self
+        if test is not None:
+            tagger, community = self.unfitted().fit(community), as_community(test)
+        elif not self.is_fitted:
+            tagged = tagged_posts(community)
+            if tagged.sum() < _FEWEST_TO_TEST:
+                raise NotEnoughDataError(
+                    f"only {tagged.sum()} posts have tags; testing needs {_FEWEST_TO_TEST} or more"
+                )
+            held_out = tagged.copy()
+            held_out[tagged] = latest(community.post_columns(["created"])["created"].filter(tagged))
+            tagger = self.unfitted().fit(community.with_posts(tagged & ~held_out))
+            community = community.with_posts(held_out)
+        with thread_limit(self.n_jobs):
+            return score_tags(tagger._model, community.with_posts(tagged_posts(community)))
+
+    def evidence(self, post: Any, tags: list[str]) -> dict[str, list[str]]:
+        """For each of `tags`, the words of one post that speak for it, strongest first."""
+        return words_behind(self._model, analyse(as_community([post]).posts), tags)
+
+    def _recipe(self, community: Community) -> Recipe:
+        if self.weighting not in WEIGHTINGS:
+            raise UsageError(f"weighting is one of {', '.join(WEIGHTINGS)}, not {self.weighting!r}")
+        for name in ("word_ngrams", "code_ngrams"):
+            if not 1 <= (value := getattr(self, name)) <= _LONGEST_NGRAM:
+                raise UsageError(f"{name} must be from 1 to {_LONGEST_NGRAM}, not {value}")
+        for name in ("min_df", "max_tags"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise UsageError(f"{name} must be 1 or more, not {value}")
+        tagged = tagged_posts(community)
+        titled = (community.post_columns(["title"])["title"].str.len_bytes() > 0).fill_null(False)
+        return Recipe(
+            self.weighting,
+            self.stem,
+            self.stop_words,
+            self.min_df or (1 if tagged.sum() < _SMALL_SITE else 2),
+            self.word_ngrams,
+            self.code_ngrams,
+            self.encoder and str(self.encoder),
+            bool(titled.to_numpy()[tagged].mean() > 0.5),
+        )
+
+    def _adopt(self, model: TagModel) -> Self:
+        facts = {"posts": model.evidence.counts.posts, "tags": len(model.evidence.reader.tags)}
+        return self._keep(model, facts, {})
+
+
+def _with_tags(community: Community, tags: Any) -> Community:
+    if tags is None:
+        return community
+    if len(tags) != community.post_count:
+        raise UsageError(f"y has {len(tags)} rows, but there are {community.post_count} posts")
+    lists = [[item] if isinstance(item, str) else list(item) for item in tags]
+    return Community(community.posts.with_columns(tags=pl.Series(lists, dtype=pl.List(pl.String))))
+
+
+def _predict(
+    batch: pl.DataFrame,
+    model: TagModel,
+    top: int | None,
+    explain: bool,
+    min_precision: float | None,
+) -> pl.DataFrame:
+    reader, documents = model.evidence.reader, analyse(batch)
+    posts = reader.posts(parse(documents, reader.recipe, reader.names), batch["author"])
+    chosen = model.suggest(posts, top)
+    if min_precision:
+        chosen = chosen.where(chosen.value >= min_precision)
+    columns = [
+        batch["id"],
+        as_lists("tags", reader.tag_series.gather(chosen.index), chosen.starts),
+        as_lists("scores", chosen.value.astype(np.float64), chosen.starts),
+    ]
+    if explain:
+        reasons = pl.Series(reasons_for(model, documents, posts, chosen), dtype=pl.String)
+        columns.append(as_lists("reasons", reasons, chosen.starts))
+    return pl.DataFrame(columns)
