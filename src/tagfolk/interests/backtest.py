@@ -1,5 +1,7 @@
 """Testing interests without labels against what members wrote later."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -17,21 +19,31 @@ _FEWEST_TESTED = 10
 def on_last_horizon(
     history: History, horizon: int, seed: int, model: HistoryModel | None = None
 ) -> Evaluation:
-    """Predict the last horizon from what came before, with `model` or one learned from that."""
+    """Predict the last horizon from what came before, with `model` if it never saw that horizon."""
     dated = history.dated(horizon)
     past, written = dated.before(-horizon), dated.written(-horizon, 0)
     period = f"the last {horizon} days" if history.is_dated else "the last quarter of the posts"
     tested = _enough(past.returning(written), period)
-    return _compare(model or fit_history(past, horizon, seed), past, written, tested, period)
+    if model is None or model.learned_until > past.acts.end + 1:
+        model = fit_history(past, horizon, seed)
+    return _compare(model, past, written, tested, period)
 
 
-def on_sequel(model: HistoryModel, past: History, sequel: History) -> Evaluation:
-    """Predict from `past` what its members wrote in `sequel`, a separate and later export."""
-    past = past.starting_with(sequel.names)
-    later = sequel.written(-np.inf, sequel.acts.day.min() + model.horizon)
-    member = rows_of(sequel.acts.members, past.acts.members)[entry_rows(later)]
+def on_export(model: HistoryModel, past: History, test: History) -> Evaluation:
+    """Score a model of `past` on another export.
+
+    One that goes on after `past` is the future to predict. Any other has its own last horizon held
+    back.
+    """
+    first = past.acts.end - test.acts.end
+    later = test.written(first, first + model.horizon)
+    if not (past.is_dated and later.nnz):
+        return on_last_horizon(test, model.horizon, 0, replace(model, learned_until=-np.inf))
+    past = past.starting_with(test.names)
+    member = rows_of(test.acts.members, past.acts.members)[entry_rows(later)]
     written = sparse_counts(member, later.indices, (len(past.acts.members), len(past.names)))
-    return _compare(model, past, written, _enough(past.returning(written), "the test"), "the test")
+    period = f"the next {model.horizon} days"
+    return _compare(model, past, written, _enough(past.returning(written), period), period)
 
 
 def _enough(tested: np.ndarray, period: str) -> np.ndarray:

@@ -65,11 +65,9 @@ def propose(
     def under_topic(weights: sparse.csr_array) -> np.ndarray:
         return values_at(weights @ touched, row, topic)
 
-    column = np.full(len(history.names), -1)
-    column[site.common] = np.arange(len(site.common))
+    column = site.columns[topic]
     chance, company = (
-        np.where(column[topic] >= 0, table[row, column[topic]], 0)
-        for table in (next_chance, together)
+        np.where(column >= 0, table[row, column], 0) for table in (next_chance, together)
     )
     in_trail, shares, loyalty = (
         values_at(trail, row, topic),

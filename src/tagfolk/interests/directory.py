@@ -10,12 +10,14 @@ from scipy import sparse
 from tagfolk.errors import InputError
 from tagfolk.interests.acts import ANSWER, COMMENT, POST, STRENGTH
 from tagfolk.interests.history import History, spelling_key
+from tagfolk.interests.ranking import Ranking
 from tagfolk.learning.estimator import check_top
 from tagfolk.learning.graphs import (
     entry_rows,
     row_shares,
     rows_of,
     scale_rows,
+    sparse_counts,
     strongest,
     unit_rows,
     values_at,
@@ -32,12 +34,13 @@ _COMMENT_WORTH, _QUESTION_WORTH = 0.15, 0.05
 _PRIOR_ANSWERS = 20
 
 
-def member_topics(history: History, given: sparse.csr_array | None = None) -> pl.DataFrame:
+def member_topics(history: History, labels: Ranking | None = None) -> pl.DataFrame:
     """A row for each member: their `topics`, with `interest`, `knowledge` and `answers` for each,
     and their `experience` and recent `presence` over all topics.
 
-    `given` holds interests that are known another way, such as from labels.
+    `labels` join the topics, and stand for that share of what their member has written.
     """
+    history = history.starting_with(labels.names) if labels else history
     acts = history.acts
     worth = (
         np.select(
@@ -51,7 +54,8 @@ def member_topics(history: History, given: sparse.csr_array | None = None) -> pl
     knowledge = acts.by_thread(lasting * worth) @ history.topics
     answers = acts.where(acts.behaviour == ANSWER).visits().by_thread() @ history.topics
     experience = np.bincount(acts.member, lasting * worth, len(acts.members))
-    if given is not None:
+    if labels:
+        given = sparse_counts(labels.member, labels.interest, interest.shape, labels.score)
         interest = interest.maximum(given)
         knowledge = knowledge.maximum(scale_rows(given, experience + _QUESTION_WORTH))
     kept = strongest(interest, _TOPICS_A_MEMBER)

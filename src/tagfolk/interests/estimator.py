@@ -1,21 +1,26 @@
 """The interest model: from labels where there are some, and from the site's past otherwise."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from tagfolk.community import TEXTS, Community
 from tagfolk.errors import NotEnoughDataError, UsageError
-from tagfolk.interests import backtest
-from tagfolk.interests.acts import acts_of
+from tagfolk.interests import backtest, holdout
+from tagfolk.interests.acts import acts_of, opens_thread
+from tagfolk.interests.description import Activity, Description
 from tagfolk.interests.directory import member_topics
 from tagfolk.interests.from_history import HistoryModel, default_horizon, fit_history
-from tagfolk.interests.history import History, history_of, merge_spellings
-from tagfolk.interests.reasons import history_reasons
+from tagfolk.interests.from_labels import LabelModel, fit_labels
+from tagfolk.interests.history import History, history_of, merge_spellings, topic_uses
+from tagfolk.interests.labels import Given, given_in, labels_table
+from tagfolk.interests.reasons import history_reasons, label_reasons
 from tagfolk.interests.taxonomy import Taxonomy, read_taxonomy
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
@@ -29,11 +34,17 @@ DEFAULT_TOP = 3
 
 @dataclass
 class Interests:
-    """What a fit learned. `source` is `labels`, `tags` or `keyphrases`."""
+    """What a fit learned, in one of two ways. `source` is `labels`, `tags` or `keyphrases`."""
 
     source: str
     taxonomy: Taxonomy | None
     from_history: HistoryModel | None = None
+    from_labels: LabelModel | None = None
+
+    def describe(self, community: Community) -> Description:
+        assert self.from_labels
+        activity = Activity(community, self.taxonomy)
+        return Description(activity, self.from_labels.spaces, self.from_labels.given)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -43,8 +54,9 @@ class InterestModel(Estimator[Interests]):
     With `labels` for some members, it learns those labels. Without them, interests are the tags,
     or failing those the keyphrases, that a member will write under within `horizon` days.
     `taxonomy` is a file or mapping of child to parent. `encoder` names a sentence encoder, which
-    adds to the description of members where there are labels. `phrases` is a table of `id` and
-    `keyphrases` that spares extracting them again.
+    adds to the description of members where there are labels.
+
+    Each method takes `phrases`, a table of `id` and `keyphrases`, to spare extracting them again.
     """
 
     job: ClassVar[str] = "interests"
@@ -55,14 +67,23 @@ class InterestModel(Estimator[Interests]):
     encoder: str | None = None
 
     def fit(self, data: Any, y: Any = None, *, phrases: pl.DataFrame | None = None) -> Self:
+        """`y` replaces the community's labels: a table like them, or a mapping of user to list."""
         community, taxonomy = as_community(data), self._checked_taxonomy()
-        with thread_limit(self.n_jobs):
-            source = _topic_source(community)
-            history = self._history_to_learn(community, taxonomy, phrases)
-            learned = fit_history(history, self._horizon_for(history), self.random_state)
-        facts = {"source": source, "members": len(community.members)}
-        facts |= {"interests": len(history.names), "horizon": learned.horizon}
-        return self._keep(Interests(source, taxonomy, learned), facts, {})
+        community = community if y is None else community.with_labels(labels_table(y))
+        given = given_in(community)
+        with self._threads():
+            if given.pairs.height:
+                labelled = self._fit_labels(community, given, taxonomy)[0]
+                model = Interests("labels", taxonomy, from_labels=labelled)
+                facts = {"interests": len(labelled.given.names), "labelled": len(given.users)}
+            else:
+                history = self._history_to_learn(community, taxonomy, phrases)
+                learned = fit_history(history, self._horizon_for(history), self.random_state)
+                model = Interests(_topic_source(community), taxonomy, from_history=learned)
+                facts = {"interests": len(history.names), "horizon": learned.horizon}
+        return self._keep(
+            model, {"source": model.source, "members": len(community.members), **facts}, {}
+        )
 
     def predict(
         self,
@@ -74,35 +95,123 @@ class InterestModel(Estimator[Interests]):
     ) -> pl.DataFrame:
         """`user`, `interests` and `scores` for each member, and `reasons` with `explain`."""
         check_top(top)
-        model, community = self._model, as_community(data)
-        with thread_limit(self.n_jobs):
-            learned = model.from_history
-            history = self._history(community, model.source, model.taxonomy, phrases)
-            ranking = learned.rank(history, top or DEFAULT_TOP)
-            if not explain:
-                return ranking.to_frame()
-            reasons = history_reasons(
-                ranking, *learned.setting(history), learned.horizon, community
-            )
-        return ranking.to_frame().with_columns(ranking.per_member("reasons", reasons))
+        model, community, top = self._model, as_community(data), top or DEFAULT_TOP
+        with self._threads():
+            if labelled := model.from_labels:
+                description = model.describe(community)
+                ranking = labelled.rank(description, top)
+                reasons = label_reasons(ranking, labelled, description) if explain else None
+            else:
+                learned = cast(HistoryModel, model.from_history)
+                history = self._history(community, model.source, model.taxonomy, phrases)
+                ranking = learned.rank(history, top)
+                reasons = history_reasons(ranking, learned, history, community) if explain else None
+        result = ranking.to_frame()
+        return (
+            result if reasons is None else result.hstack([ranking.per_member("reasons", reasons)])
+        )
 
     def evaluate(
         self, data: Any, test: Any = None, *, phrases: pl.DataFrame | None = None
     ) -> Evaluation:
+        """P@3 on held-back labels, or without labels on what members wrote in the last horizon.
+
+        A fitted model is scored on what it has not learned from. If `data` has nothing of that
+        kind, a fresh copy learns from part of `data` instead.
+        """
         community = as_community(data)
-        with thread_limit(self.n_jobs):
-            taxonomy = self._checked_taxonomy()
+        later = None if test is None else as_community(test)
+        fitted = self.model_ if self.is_fitted and later is None else None
+        has_labels = fitted.from_labels if fitted else given_in(community).pairs.height
+        taxonomy = fitted.taxonomy if fitted else self._checked_taxonomy()
+        with self._threads():
+            if has_labels:
+                return self._evaluate_labels(community, later, fitted, taxonomy)
             history = self._history_to_learn(community, taxonomy, phrases)
-            return backtest.on_last_horizon(history, self._horizon_for(history), self.random_state)
+            learned = fitted.from_history if fitted else None
+            horizon = learned.horizon if learned else self._horizon_for(history)
+            if later is None:
+                return backtest.on_last_horizon(history, horizon, self.random_state, learned)
+            tested = self._history(later, _topic_source(community), taxonomy, None)
+            return backtest.on_export(
+                fit_history(history, horizon, self.random_state), history, tested
+            )
 
     def member_topics(self, data: Any, *, phrases: pl.DataFrame | None = None) -> pl.DataFrame:
-        """The table that `MemberIndex` reads, for `experts` and `similar_members`."""
+        """The table that `MemberIndex` reads, for `experts` and `similar_members`.
+
+        It has the site's tags or phrases, the taxonomy's areas, and any labels that were learned.
+        """
         community = as_community(data)
-        return member_topics(self._history(community, _topic_source(community), None, phrases))
+        model = self.model_ if self.is_fitted else Interests("tags", self._checked_taxonomy())
+        with self._threads():
+            lists = self._topic_lists(community, _topic_source(community), phrases)
+            uses = topic_uses(lists)
+            uses = model.taxonomy.with_ancestors(uses) if model.taxonomy else uses
+            history, labels = history_of(acts_of(community), uses), None
+            if model.from_labels:
+                description = model.describe(community)
+                labels = model.from_labels.rank(description, DEFAULT_TOP)
+                labels = labels.where(description.is_active[labels.member] | (labels.score == 1))
+            return member_topics(history, labels)
 
     def _phrases_of(self, community: Community) -> pl.DataFrame:
         """`id` and `keyphrases` of posts. `tagfolk.InterestModel` extracts them if need be."""
         return community.outline.select("id", "keyphrases")
+
+    @contextmanager
+    def _threads(self) -> Iterator[None]:
+        # Work is split by blocks and folds. Threads inside BLAS would change the rounding.
+        with thread_limit(self.n_jobs), threadpool_limits(1, "blas"):
+            yield
+
+    def _fit_labels(
+        self, community: Community, given: Given, taxonomy: Taxonomy | None
+    ) -> tuple[LabelModel, Description]:
+        activity = Activity(community, taxonomy)
+        return fit_labels(activity, given, taxonomy, self.encoder, self.random_state)
+
+    def _evaluate_labels(
+        self,
+        community: Community,
+        test: Community | None,
+        fitted: Interests | None,
+        taxonomy: Taxonomy | None,
+    ) -> Evaluation:
+        given, seed = given_in(community), self.random_state
+        if fitted and fitted.from_labels:
+            held = given.without(fitted.from_labels.given.users)
+            if held.pairs.height:
+                return holdout.score_labels(
+                    fitted.from_labels, fitted.describe(community), held, None, seed
+                )
+        if test is None:
+            given, held = holdout.split(given)
+            model, taught = self._fit_labels(community, given, taxonomy)
+            return holdout.score_labels(model, taught, held, taught, seed)
+        held = given_in(test).without(given.users)
+        if not held.pairs.height:
+            raise NotEnoughDataError(
+                "the test has no labelled member that training lacks: add some"
+            )
+        if not test.post_count and not test.events.height:
+            test = community.with_labels(test.labels)
+        model, taught = self._fit_labels(community, given, taxonomy)
+        tested = Interests("labels", taxonomy, from_labels=model).describe(test)
+        return holdout.score_labels(model, tested, held, taught, seed)
+
+    def _topic_lists(
+        self, community: Community, source: str, phrases: pl.DataFrame | None
+    ) -> pl.Series:
+        outline = community.outline
+        if source == "tags":
+            return outline["tags"]
+        phrases = self._phrases_of(community) if phrases is None else phrases
+        by_id = phrases.select("id", pl.col("keyphrases").cast(TEXTS)).unique("id", keep="first")
+        found = outline.select("id").join(by_id, on="id", how="left", maintain_order="left")
+        # Replies count toward their thread's phrases, as they do toward its tags.
+        opening = pl.when(pl.Series(opens_thread(community))).then("keyphrases")
+        return merge_spellings(found.select(opening).to_series())
 
     def _history(
         self,
@@ -111,13 +220,8 @@ class InterestModel(Estimator[Interests]):
         taxonomy: Taxonomy | None,
         phrases: pl.DataFrame | None,
     ) -> History:
-        outline = community.outline
-        if source == "tags":
-            return history_of(acts_of(community), outline["tags"], taxonomy)
-        phrases = self._phrases_of(community) if phrases is None else phrases
-        by_id = phrases.select("id", pl.col("keyphrases").cast(TEXTS)).unique("id", keep="first")
-        found = outline.select("id").join(by_id, on="id", how="left", maintain_order="left")
-        return history_of(acts_of(community), merge_spellings(found["keyphrases"]), taxonomy)
+        uses = topic_uses(self._topic_lists(community, source, phrases))
+        return history_of(acts_of(community), taxonomy.roll_up(uses) if taxonomy else uses)
 
     def _history_to_learn(
         self, community: Community, taxonomy: Taxonomy | None, phrases: pl.DataFrame | None

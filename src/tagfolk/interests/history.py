@@ -7,7 +7,6 @@ import polars as pl
 from scipy import sparse
 
 from tagfolk.interests.acts import Acts
-from tagfolk.interests.taxonomy import Taxonomy
 from tagfolk.learning.graphs import entry_rows, present, rows_of, sparse_counts
 from tagfolk.learning.lists import as_lists, flatten
 
@@ -69,15 +68,22 @@ class History:
         return History(names, topics, self.acts)
 
 
-def history_of(acts: Acts, topic_lists: pl.Series, taxonomy: Taxonomy | None = None) -> History:
-    """`topic_lists` has the tags or phrases of each post. A taxonomy rolls them up into areas."""
-    flat, starts = flatten(topic_lists)
-    uses = pl.DataFrame({"post": np.repeat(np.arange(len(topic_lists)), np.diff(starts))})
-    uses = uses.with_columns(topic=flat).drop_nulls()
-    uses = taxonomy.roll_up(uses) if taxonomy else uses
+def topic_uses(lists: pl.Series) -> pl.DataFrame:
+    """From each post's list of tags or phrases to rows of `post` and `topic`."""
+    flat, starts = flatten(lists)
+    post = np.repeat(np.arange(len(lists)), np.diff(starts))
+    return pl.DataFrame({"post": post, "topic": flat}).drop_nulls()
+
+
+def topic_matrix(uses: pl.DataFrame, posts: int) -> tuple[pl.Series, sparse.csr_array]:
+    """The topics, sorted, and posts by topics."""
     names = uses["topic"].unique().sort()
-    shape = len(topic_lists), len(names)
-    topics = present(sparse_counts(uses["post"].to_numpy(), rows_of(uses["topic"], names), shape))
+    cells = uses["post"].to_numpy(), rows_of(uses["topic"], names)
+    return names, present(sparse_counts(*cells, (posts, len(names))))
+
+
+def history_of(acts: Acts, uses: pl.DataFrame) -> History:
+    names, topics = topic_matrix(uses, acts.post_count)
     return History(names, topics, acts.where(np.diff(topics.indptr)[acts.thread] > 0))
 
 

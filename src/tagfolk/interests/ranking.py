@@ -25,6 +25,10 @@ class Ranking:
     interest: np.ndarray
     score: np.ndarray
 
+    def where(self, kept: np.ndarray) -> "Ranking":
+        rows = self.member, self.interest, self.score
+        return Ranking(self.members, self.names, *(column[kept] for column in rows))
+
     def per_member(self, name: str, values: pl.Series | np.ndarray) -> pl.Series:
         """A list column from one value for each row."""
         return as_lists(name, values, boundaries(np.bincount(self.member, None, len(self.members))))

@@ -35,6 +35,13 @@ class Site:
     follows: np.ndarray
     together: np.ndarray
 
+    @property
+    def columns(self) -> np.ndarray:
+        """Each topic's place in `common`, or -1."""
+        columns = np.full(len(self.loyalty), -1)
+        columns[self.common] = np.arange(len(self.common))
+        return columns
+
     def widened(self, topics: int) -> "Site":
         """The same site with unused topics added at the end."""
         extra = topics - len(self.loyalty)

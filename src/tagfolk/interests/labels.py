@@ -1,0 +1,72 @@
+"""The labels that were given."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tagfolk.community import Community
+from tagfolk.errors import InputError
+from tagfolk.learning.graphs import present, rows_of, sparse_counts
+
+log = logging.getLogger("tagfolk")
+
+MOST_LABELS = 512
+
+
+@dataclass
+class Given:
+    """`pairs` has a `user` and a `label` in each row, sorted."""
+
+    pairs: pl.DataFrame
+
+    @cached_property
+    def users(self) -> pl.Series:
+        return self.pairs["user"].unique(maintain_order=True)
+
+    @cached_property
+    def names(self) -> pl.Series:
+        return self.pairs["label"].unique().sort()
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """Users by names."""
+        return self.truth_over(self.names)
+
+    def truth_over(self, names: pl.Series) -> np.ndarray:
+        cells = rows_of(self.pairs["user"], self.users), rows_of(self.pairs["label"], names)
+        return present(sparse_counts(*cells, (len(self.users), len(names)))).toarray()
+
+    def of(self, users: pl.Series) -> "Given":
+        return Given(self.pairs.filter(pl.col("user").is_in(users.implode())))
+
+    def without(self, users: pl.Series) -> "Given":
+        return Given(self.pairs.filter(~pl.col("user").is_in(users.implode())))
+
+    def commonest(self) -> "Given":
+        """Without the labels past the limit, since each member is scored for every label."""
+        counts = self.pairs["label"].value_counts().sort("count", "label", descending=[True, False])
+        if counts.height > MOST_LABELS:
+            log.warning("Only the %d commonest of %d labels are learned.", MOST_LABELS, len(counts))
+        kept = counts["label"].head(MOST_LABELS)
+        return Given(self.pairs.filter(pl.col("label").is_in(kept.implode())))
+
+
+def labels_table(labels: Any) -> pl.DataFrame:
+    """From a table of `user` and `labels`, or a mapping of the one to the other."""
+    if isinstance(labels, Mapping):
+        lists = [[item] if isinstance(item, str) else list(item) for item in labels.values()]
+        return pl.DataFrame({"user": [str(user) for user in labels], "labels": lists})
+    table = pl.DataFrame(labels)
+    if "user" not in table.columns or not isinstance(table.schema.get("labels"), pl.List):
+        raise InputError("y is not a table of labels: give a `user` column and lists in `labels`")
+    return table
+
+
+def given_in(community: Community) -> Given:
+    pairs = community.labels.select("user", label="labels").explode("label").drop_nulls()
+    return Given(pairs.unique().sort("user", "label"))
