@@ -1,13 +1,18 @@
 """Write under a temporary name, then rename."""
 
+import glob
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tagfolk.errors import OutputError
+
+# A killed run cannot remove its draft. The next run for the same target does, once it is this old.
+_ABANDONED_SECONDS = 3600
 
 
 @contextmanager
@@ -53,6 +58,10 @@ def _draft_of(target: Path, shown: str | Path) -> Iterator[Path]:
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.draft")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        for left in target.parent.glob(f".{glob.escape(target.name)}.????????.draft"):
+            with suppress(OSError):
+                if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                    _remove(left)
         yield draft
     except OSError as error:
         raise OutputError(
@@ -60,7 +69,10 @@ def _draft_of(target: Path, shown: str | Path) -> Iterator[Path]:
             "and the free space"
         ) from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        elif draft.exists():
-            draft.unlink()
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with suppress(OSError):
+        draft.unlink()
