@@ -15,6 +15,8 @@ HERE = Path(__file__).parent
 START = datetime(2021, 1, 1)
 DAYS = 5 * 365
 MEMBERS, QUESTIONS = 260, 720
+# Regulars who fall silent some months before the end.
+DEPARTING = (21, 43, 72, 95)
 WORDS = json.loads((HERE / "community_words.json").read_text(encoding="utf-8"))
 
 dice = random.Random(7)
@@ -34,7 +36,7 @@ class Member:
         if not self.joined <= day < self.leaves:
             return 0.0
         warm = min(1, 0.3 + (day - self.joined) / 300)
-        return self.energy * warm * min(1, 0.2 + (self.leaves - day) / 200)
+        return self.energy * warm * min(1, 0.4 + (self.leaves - day) / 150)
 
 
 def make_member(number: int) -> Member:
@@ -43,6 +45,8 @@ def make_member(number: int) -> Member:
     regular = dice.random() < 0.25
     stay = 200 + dice.expovariate(1 / 800) if regular else 30 + dice.expovariate(1 / 120)
     energy = dice.lognormvariate(1.3 if regular else 0, 0.7)
+    if number in DEPARTING:
+        joined, stay, energy = DAYS - 800 - number, 640 + number / 1.4, 12
     plants = dice.sample(list(WORDS[language]["plants"]), 2)
     return Member(f"m{number:03}", language, joined, joined + stay, energy, plants)
 
@@ -54,8 +58,9 @@ def someone(members: list[Member], day: float, power: float, plant: str = "") ->
 
 
 def in_fashion(entries: dict[str, dict], day: float) -> str:
-    """One of the entries. Those with a `trend` grow more or less common over the years."""
-    weights = [math.exp(entry.get("trend", 0) * (day / DAYS - 0.7)) for entry in entries.values()]
+    """One of the entries. Those with a `trend` gain or lose favour in the last year or so."""
+    shift = math.tanh((day - DAYS + 330) / 90) / 4
+    weights = [math.exp(entry.get("trend", 0) * shift) for entry in entries.values()]
     return dice.choices(list(entries), weights)[0]
 
 
