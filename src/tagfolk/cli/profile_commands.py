@@ -164,9 +164,9 @@ def _name_of(source: str) -> str:
 
     if source.startswith(("http://", "https://")):
         return urlsplit(source).hostname or "Forum"
-    if source == "-" or "://" in source:
-        return "Community profile"
     path = Path(source).resolve()
+    if source == "-" or "://" in source or path.stem in ("community", "posts"):
+        return "Community profile"
     return path.name if path.is_dir() else path.stem
 
 

@@ -27,6 +27,11 @@ class Stage:
     model: Any = None
     tables: Tables = field(default_factory=dict)
 
+    def add(self, name: str, find: Callable[..., pl.DataFrame], *given: Any, **named: Any) -> None:
+        """Add a finding, if the data allows it. Trends need dates, say, though tags do not."""
+        with suppress(NotEnoughDataError):
+            self.tables[name] = find(*given, **named)
+
 
 def run_stage(model: Any, community: Community, earlier: Tables) -> Stage:
     """Run an unfitted model's job. One that the data does not allow is skipped, with the reason."""
@@ -46,14 +51,18 @@ def run_stage(model: Any, community: Community, earlier: Tables) -> Stage:
     return stage
 
 
-def missing_tags(community: Community, suggested: pl.DataFrame) -> pl.DataFrame:
-    """A row for each likely tag that a thread lacks, likeliest first."""
+def missing_tags(
+    community: Community, suggested: pl.DataFrame, synonyms: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """A row for each likely tag that a thread lacks under any name, likeliest first."""
+    usual = {} if synonyms is None else dict(synonyms["synonym", "tag"].iter_rows())
+    present = pl.col("tags").list.eval(pl.element().replace(usual))
     return (
         community.post_columns(["id", "parent", "title", "tags"])
         .with_columns(tag=suggested["tags"], score=suggested["scores"])
         .filter(pl.col("parent").is_null(), pl.col("tag").list.len() > 0)
         .explode("tag", "score")
-        .filter(pl.col("score") >= MISSING_TAG_SCORE, ~pl.col("tag").is_in(pl.col("tags")))
+        .filter(pl.col("score") >= MISSING_TAG_SCORE, ~pl.col("tag").replace(usual).is_in(present))
         .sort("score", descending=True, maintain_order=True)
         .drop("parent")
     )
@@ -63,13 +72,11 @@ def _apply_tags(stage: Stage, community: Community) -> None:
     from tagfolk.tags import upkeep
 
     suggested = stage.model.cross_predict(community)
-    stage.tables = {
-        "tags": suggested,
-        "missing_tags": missing_tags(community, suggested),
-        "synonyms": upkeep.likely_synonyms(community),
-        "coverage": upkeep.coverage_curve(community),
-        "tag_trends": upkeep.tag_trends(community),
-    }
+    stage.tables = {"tags": suggested}
+    stage.add("synonyms", upkeep.likely_synonyms, community)
+    stage.add("missing_tags", missing_tags, community, suggested, stage.tables.get("synonyms"))
+    stage.add("coverage", upkeep.coverage_curve, community)
+    stage.add("tag_trends", upkeep.tag_trends, community)
     # A row for every tag would swamp summary.json.
     if per_tag := stage.summary.get("tables", {}).pop("per_tag", None):
         stage.tables["per_tag"] = pl.DataFrame(per_tag)
@@ -79,19 +86,15 @@ def _apply_keyphrases(stage: Stage, community: Community) -> None:
     from tagfolk.keyphrases import rising_phrases, tag_candidates
 
     phrases = stage.model.predict(community)
-    stage.tables = {
-        "keyphrases": phrases,
-        "rising_phrases": rising_phrases(community, phrases),
-        "tag_candidates": tag_candidates(community, phrases),
-    }
+    stage.tables = {"keyphrases": phrases}
+    stage.add("rising_phrases", rising_phrases, community, phrases)
+    stage.add("tag_candidates", tag_candidates, community, phrases)
 
 
 def _apply_interests(stage: Stage, community: Community, phrases: pl.DataFrame | None) -> None:
     _keep_explained(stage, "interest_reasons", community, phrases=phrases)
     stage.summary["source"] = stage.model.card_["data"]["source"]
-    # A site with nothing but a graph has interests, yet no topics to be an expert on.
-    with suppress(NotEnoughDataError):
-        stage.tables["topics"] = stage.model.member_topics(community, phrases=phrases)
+    stage.add("topics", stage.model.member_topics, community, phrases=phrases)
 
 
 def _apply_growth(stage: Stage, community: Community) -> None:

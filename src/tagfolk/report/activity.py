@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from operator import sub
 from typing import Self, cast
 
 import polars as pl
@@ -11,7 +12,7 @@ import polars as pl
 from tagfolk.community import Community
 
 MOST_PERIODS = 80
-MOST_LINES = 3
+MOST_SERIES = 3
 TRACE_STEPS = 18
 
 _KIND_NAMES = {"post": "Threads", "answer": "Replies", "comment": "Comments"}
@@ -47,9 +48,10 @@ class History:
     end: datetime
 
     @classmethod
-    def of(cls, community: Community) -> Self | None:
-        """None if nothing is dated."""
-        kinds = community.contribution_kinds or tuple(_KIND_NAMES)
+    def of(cls, community: Community, weights: dict[str, float] | None = None) -> Self | None:
+        """None if nothing is dated. `weights` are the site's own, where it says what counts."""
+        counted = [kind for kind, weight in (weights or {}).items() if weight]
+        kinds = counted or community.contribution_kinds or tuple(_KIND_NAMES)
         acts = community.events.select("user", "kind", "time").drop_nulls("time")
         acts = acts.filter(pl.col("kind").is_in(kinds))
         if acts.is_empty() or community.now is None:
@@ -71,22 +73,24 @@ class History:
 
     def by_kind(self) -> dict[str, list[int]]:
         counts = self.acts["kind"].value_counts().sort("count", "kind", descending=True)
-        commonest = counts["kind"].head(MOST_LINES).to_list()
-        kinds = [kind for kind in _KIND_NAMES if kind in commonest] or commonest
-        return {
+        kinds = [kind for kind in _KIND_NAMES | dict(counts.iter_rows()) if kind in counts["kind"]]
+        named = kinds if len(kinds) <= MOST_SERIES else kinds[: MOST_SERIES - 1]
+        series = {
             _KIND_NAMES.get(kind, kind[:40].capitalize()): self._count(self.acts.filter(kind=kind))
-            for kind in kinds
+            for kind in named
         }
+        if named != kinds:
+            series["Other"] = self._count(self.acts.filter(~pl.col("kind").is_in(named)))
+        return series
 
     def by_member(self) -> dict[str, list[int]]:
         """Empty where every contribution is anonymous."""
         signed = self.acts.drop_nulls("user")
         if signed.is_empty():
             return {}
-        return {
-            "Everyone": self._count(signed, signed["user"]),
-            "First-timers": self._count(signed.group_by("user").agg(pl.col("time").min())),
-        }
+        everyone = self._count(signed, signed["user"])
+        new = self._count(signed.group_by("user").agg(pl.col("time").min()))
+        return {"Returning": list(map(sub, everyone, new)), "First-timers": new}
 
     def active_members(self, days: int) -> int:
         recent = self.acts.filter(pl.col("time") >= self.end - timedelta(days))

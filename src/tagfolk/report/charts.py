@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -51,18 +52,32 @@ def timeline(
         name: _points(zip(places, (value / top for value in values), strict=True))
         for name, values in series.items()
     }
-    hints = [
-        f"{day(when)}: " + ", ".join(f"{name} {number(row[i])}" for name, row in series.items())
-        for i, when in enumerate(dates)
-    ]
     return _draw(
         "lines",
         label=label,
         lines=lines,
         x_ticks=[(across(when), text) for when, text in _date_ticks(first, last)],
         y_ticks=y_ticks,
-        hints=list(zip(places, hints, strict=True)),
+        hints=list(zip(places, _hints(series, dates), strict=True)),
         band=forecast and [places[-1], *(value / top for value in forecast[1:])],
+    )
+
+
+def columns(series: Mapping[str, Sequence[float]], dates: Sequence[date], *, label: str) -> Markup:
+    """A column for each period, with the series stacked. `dates` end two or more equal periods."""
+    stacks = [list(accumulate(values, initial=0)) for values in zip(*series.values(), strict=True)]
+    top, y_ticks = _value_axis(max(stack[-1] for stack in stacks))
+    first, last = dates[0] - (dates[1] - dates[0]), dates[-1]
+    blocks = [[(high / top, (high - low) / top) for low, high in pairwise(s)] for s in stacks]
+    return _draw(
+        "columns",
+        label=label,
+        names=list(series),
+        stacks=list(zip(blocks, _hints(series, dates), strict=True)),
+        x_ticks=[
+            ((when - first) / (last - first), text) for when, text in _date_ticks(first, last)
+        ],
+        y_ticks=y_ticks,
     )
 
 
@@ -109,6 +124,13 @@ def sparkline(values: Sequence[float]) -> Markup:
     """A word-sized line without axes."""
     top, steps = max(values, default=0) or 1, max(len(values) - 1, 1)
     return _draw("sparkline", points=_points((i / steps, v / top) for i, v in enumerate(values)))
+
+
+def _hints(series: Mapping[str, Sequence[float]], dates: Sequence[date]) -> list[str]:
+    return [
+        f"To {day(when)}: " + ", ".join(f"{name} {number(row[i])}" for name, row in series.items())
+        for i, when in enumerate(dates)
+    ]
 
 
 def _points(points: Iterable[Point]) -> str:

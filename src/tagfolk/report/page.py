@@ -20,20 +20,21 @@ LONGEST_LIST = 6
 
 
 def render(profile: "Profile") -> str:
-    found = profile.findings
-    history = History.of(profile.community)
-    trends = found.get("tag_trends", pl.DataFrame(schema={"ratio": float}))
+    found, growth = profile.findings, profile.models.get("growth")
+    history = History.of(profile.community, growth and growth.count)
+    trends = found.get("tag_trends", pl.DataFrame(schema={"strength": float}))
     template = environment().get_template("report.html")
     return template.render(
         style=Markup(stylesheet() + stylesheet("report.css")),
         summary=profile.summary,
         history=history,
+        weighted=bool(growth and growth.count),
         **{name: _members(profile, name, history) for name in ("at_risk", "rising", "newcomers")},
         **{name: _rows(found.get(name)) for name in ("rising_phrases", "tag_candidates")},
         synonyms=_rows(found.get("synonyms")),
         coverage=found.get("coverage"),
-        rising_tags=_rows(trends.filter(pl.col("ratio") > 1).sort("ratio", descending=True)),
-        falling_tags=_rows(trends.filter(pl.col("ratio") < 1).sort("ratio")),
+        rising_tags=_rows(trends.filter(pl.col("strength") > 0).sort("strength", descending=True)),
+        falling_tags=_rows(trends.filter(pl.col("strength") < 0).sort("strength")),
         leaders=_leaders(found.get("leaders")),
         interests=_commonest_interests(profile.members),
         **_missing_tags(found.get("missing_tags")),
@@ -71,7 +72,8 @@ def _members(profile: "Profile", finding: str, history: History | None) -> list[
 
 def _leaders(leaders: pl.DataFrame | None) -> list[list[Row]]:
     tables = [] if leaders is None else leaders.partition_by("tag", maintain_order=True)
-    return [_rows(table) for table in tables]
+    # Where anyone has answered on a topic, being merely active is not enough to lead it.
+    return [_rows(t.filter((t["answers"] > 0) | (t["answers"].sum() == 0))) for t in tables]
 
 
 def _commonest_interests(members: pl.DataFrame) -> list[tuple[str, int]]:
