@@ -90,9 +90,12 @@ def _with_lists(
     rows: pl.DataFrame, predicted: pl.DataFrame | None, items: str, scores: str
 ) -> pl.DataFrame:
     """`rows` with a job's lists and their scores, which are empty if the job was skipped."""
-    if predicted is not None:
-        rows = rows.with_columns(predicted[:, 1].alias(items), predicted["scores"].alias(scores))
-    return conform(rows, pl.Schema({**rows.schema, items: TEXTS, scores: _SCORES}))
+    lists: list[Any] = (
+        [pl.lit([])] * 2 if predicted is None else [predicted[:, 1], predicted["scores"]]
+    )
+    return rows.with_columns(
+        lists[0].cast(TEXTS).alias(items), lists[1].cast(_SCORES).alias(scores)
+    )
 
 
 def _summary(community: Community, title: str, jobs: dict[str, dict[str, Any]]) -> dict[str, Any]:

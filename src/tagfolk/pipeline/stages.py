@@ -1,6 +1,5 @@
 """A stage tests one job, trains it, and applies it to the community."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,8 +9,6 @@ import polars as pl
 
 from tagfolk.community import Community
 from tagfolk.errors import NotEnoughDataError
-
-log = logging.getLogger("tagfolk")
 
 Tables = dict[str, pl.DataFrame]
 
@@ -46,7 +43,6 @@ def run_stage(model: Any, community: Community, earlier: Tables) -> Stage:
         stage = Stage({"status": "done", **summary}, model)
         _APPLY[model.job](stage, community, **given)
     except NotEnoughDataError as error:
-        log.info("Skipped %s: %s", model.job, error)
         return Stage({"status": "skipped", "reason": str(error)})
     return stage
 
