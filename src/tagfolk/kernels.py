@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,6 +46,25 @@ def helper(function: F) -> F:
     return numba.njit(
         error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
     )(function)
+
+
+@intrinsic
+def _prefetch_address(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        number, pointer = ir.IntType(32), cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into every cache level, as data.
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(number, (0, 3, 1))])
+
+    return numba.void(numba.uint64), emit
+
+
+@helper
+def prefetch(array: Any, at: int, lines: int) -> None:
+    """Ask for a few cache lines from `array[at]` on, ahead of a read that the CPU cannot foresee."""
+    for line in range(lines):
+        _prefetch_address(array.ctypes.data + numba.uint64(at * array.itemsize + 64 * line))
 
 
 class _CompileNotice(event.Listener):

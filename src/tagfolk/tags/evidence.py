@@ -8,7 +8,8 @@ import numpy as np
 from tagfolk.tags.counts import Counts
 from tagfolk.tags.describe import describe
 from tagfolk.tags.facts import Facts, facts_of, voters_of
-from tagfolk.tags.linear import Linear, scores
+from tagfolk.tags.linear import Linear
+from tagfolk.tags.margins import Scorer, margins, scorer_of
 from tagfolk.tags.meaning import Meaning, hints_of, signals_of
 from tagfolk.tags.posts import Posts
 from tagfolk.tags.reading import Reader
@@ -35,6 +36,10 @@ class Evidence:
     def facts(self) -> Facts:
         return facts_of(self.counts, self.reader.name_features, self.linear.bias)
 
+    @cached_property
+    def scorer(self) -> Scorer:
+        return scorer_of(self.linear)
+
     def weigh(self, posts: Posts) -> tuple[Rows, np.ndarray]:
         """Each post's candidates, and a row of signals for each candidate."""
         hints = nothing = no_rows(posts.height)
@@ -44,8 +49,8 @@ class Evidence:
         candidates = shortlist(
             posts.vectors, posts.authors, nothing, hints, self.voters, self.shortlist_size
         )
-        margins = scores(posts.vectors, candidates, self.linear)
-        signals = describe(posts, candidates, margins, self.facts, self.reader.space.keys)
+        scores = margins(posts.vectors, candidates, self.scorer)
+        signals = describe(posts, candidates, scores, self.facts, self.reader.space.keys)
         if self.meaning:
             signals = np.hstack([signals, signals_of(affinities, candidates)])
         return candidates, signals

@@ -19,16 +19,6 @@ def key_of(hashed: np.uint64, field: int) -> np.uint64:
     return (hashed >> u64(64 - FIELD_SHIFT)) | u64(field << FIELD_SHIFT)
 
 
-@helper
-def shuffle(order: np.ndarray, random: np.uint64) -> np.uint64:
-    """Shuffle in place; return the generator's next state."""
-    for place in range(len(order) - 1, 0, -1):
-        random = random * MIXER + u64(1)
-        other = ((random >> u64(32)) * u64(place + 1)) >> u64(32)
-        order[place], order[other] = order[other], order[place]
-    return random
-
-
 def keys_of(hashes: np.ndarray, field: int) -> np.ndarray:
     return key_of.py_func(hashes, field).astype(np.uint32)  # type: ignore[attr-defined]
 

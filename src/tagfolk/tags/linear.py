@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import helper, lean_kernel, prefetch
 from tagfolk.parallel import map_parts
 from tagfolk.progress import track
-from tagfolk.tags.keys import shuffle
+from tagfolk.tags.keys import MIXER
 from tagfolk.tags.rows import (
     Rows,
     entries_of,
@@ -31,8 +31,6 @@ _SETTLED = np.float32(0.15)
 
 _EXAMPLES_PER_PART = 20_000
 _MOST_PARTS = 2_000
-# A feature with more weights than this many times the shortlist is searched, not scanned.
-_SCAN_FACTOR = 10
 
 
 class Linear(NamedTuple):
@@ -92,12 +90,6 @@ def solve(
     return linear, problem._replace(duals=np.concatenate(duals))
 
 
-def scores(vectors: Rows, candidates: Rows, linear: Linear) -> np.ndarray:
-    out = np.empty(len(candidates.index), np.float32)
-    _score(vectors, candidates, linear, np.zeros(len(linear.bias), np.float32), out)
-    return out
-
-
 def _solve_span(
     span: tuple[int, int],
     problem: Problem,
@@ -116,6 +108,27 @@ def _solve_span(
     dense, random = np.zeros(features, np.float32), u64((seed + span[0]) % 2**63)
     _solve(Problem(vectors, examples, duals), used, start, passes, random, dense, order, out, bias)
     return trimmed(out).compacted(), bias, duals
+
+
+@helper
+def _shuffle(order: np.ndarray, random: np.uint64) -> np.uint64:
+    """Shuffle in place; return the generator's next state."""
+    for place in range(len(order) - 1, 0, -1):
+        random = random * MIXER + u64(1)
+        other = ((random >> u64(32)) * u64(place + 1)) >> u64(32)
+        order[place], order[other] = order[other], order[place]
+    return random
+
+
+@helper
+def _fetch_ahead(problem: Problem, order: np.ndarray, place: int) -> None:
+    vectors, posts, last = problem.vectors, problem.examples.index, len(order) - 1
+    prefetch(vectors.starts, np.int64(posts[order[min(place + 8, last)]]), 1)
+    post = np.int64(posts[order[min(place + 3, last)]])
+    start = vectors.starts[post]
+    lines = min(2 + (vectors.starts[post + 1] - start >> 4), 8)
+    prefetch(vectors.index, start, lines)
+    prefetch(vectors.value, start, lines)
 
 
 @helper
@@ -164,9 +177,11 @@ def _solve(
                 _add(dense, vectors, post, pull)
                 offset += _BIAS_SCALE * pull
         for done in range(passes):
-            random = shuffle(order[:active], random)
+            random = _shuffle(order[:active], random)
             kept = 0
-            for example in order[:active]:
+            for place in range(active):
+                _fetch_ahead(problem, order[:active], place)
+                example = order[place]
                 post, sign = np.int64(examples.index[example]), np.float32(examples.value[example])
                 margin, curvature = offset, _BIAS_SCALE
                 for entry in entries_of(vectors, post):
@@ -189,32 +204,3 @@ def _solve(
         out.starts[tag + 1], bias[tag] = filled, offset
 
 
-@lean_kernel
-def _score(
-    vectors: Rows, candidates: Rows, linear: Linear, sums: np.ndarray, out: np.ndarray
-) -> None:
-    weights = linear.weights
-    for post in range(len(vectors.starts) - 1):
-        for candidate in entries_of(candidates, post):
-            sums[candidates.index[candidate]] = linear.bias[candidates.index[candidate]]
-        longest = _SCAN_FACTOR * (candidates.starts[post + 1] - candidates.starts[post])
-        for entry in entries_of(vectors, post):
-            feature, value = np.int64(vectors.index[entry]), vectors.value[entry]
-            length = weights.starts[feature + 1] - weights.starts[feature]
-            if length <= longest:
-                for place in entries_of(weights, feature):
-                    sums[weights.index[place]] += value * weights.value[place]
-                continue
-            for candidate in entries_of(candidates, post):
-                tag, place, left = (
-                    candidates.index[candidate],
-                    u64(weights.starts[feature]),
-                    u64(length),
-                )
-                while left > 1:
-                    half = left >> u64(1)
-                    place += half * u64(weights.index[place + half] <= tag)
-                    left -= half
-                sums[tag] += value * weights.value[place] * np.float32(weights.index[place] == tag)
-        for candidate in entries_of(candidates, post):
-            out[candidate] = sums[candidates.index[candidate]]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +52,8 @@ class Reader:
         return {author: number for number, author in enumerate(self.authors)}
 
     def author_numbers(self, authors: pl.Series) -> np.ndarray:
-        known = self._author_numbers
-        return np.array([known.get(author, -1) for author in authors.to_list()], np.int64)
+        numbers = map(self._author_numbers.get, authors.to_list(), repeat(-1))
+        return np.fromiter(numbers, np.int64, len(authors))
 
     def posts(self, parsed: Parsed, authors: pl.Series) -> Posts:
         vectors = self.space.vectorise(parsed.counts, self.recipe)

@@ -5,6 +5,7 @@ import threading
 import unicodedata
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import count as count_from
 
 import numpy as np
 import Stemmer
@@ -65,23 +66,32 @@ def build_vocabulary(
     word, first_use = np.empty(len(begin), np.int32), np.empty(len(begin), np.int32)
     slots = np.zeros(1 << (len(begin) + len(begin) // 4).bit_length(), np.int32)
     keys, buffer = np.empty(len(begin), np.uint64), np.empty(len(text) + len(begin), np.uint8)
-    count, size = _intern(text, begin, end, field, slots, keys, word, first_use, buffer)
-    lines, verbatim = buffer[:size].tobytes(), field[first_use[:count]] >= INLINE_CODE
-    folded = fold(_decode(lines))
-    word_hash, word_shift = _hash_text(folded.encode(), count)
+    is_plain = np.empty(len(begin), np.bool_)
+    count, size = _intern(text, begin, end, field, slots, keys, word, first_use, is_plain, buffer)
+    lines, first_use, is_plain = buffer[:size], first_use[:count], is_plain[:count]
+    verbatim, sizes = field[first_use] >= INLINE_CODE, end[first_use] - begin[first_use] + 1
 
-    words = folded.split("\n")
-    stemmed = np.flatnonzero(~verbatim)
-    stems = _stemmer().stemWords([words[row] for row in stemmed.tolist()])
-    stem_hash, stem_shift = word_hash.copy(), word_shift.copy()
-    stem_hash[stemmed], stem_shift[stemmed] = _hash_text(
-        "\n".join([*stems, ""]).encode(), len(stems)
-    )
+    def folded(wanted: np.ndarray) -> tuple[np.ndarray, bytes]:
+        """These rows and their folded lines. Plain ASCII, the usual case, needs no Unicode."""
+        plain, other = wanted & is_plain, wanted & ~is_plain
+        rows = np.concatenate([np.flatnonzero(plain), np.flatnonzero(other)])
+        plain_lines, other_lines = (lines[np.repeat(mask, sizes)].tobytes() for mask in (plain, other))
+        return rows, plain_lines.lower() + fold(_decode(other_lines)).encode()
+
+    word_hashes, stem_hashes = np.empty((2, 2, count), np.uint64)
+    rows, words = folded(verbatim)
+    word_hashes[:, rows] = stem_hashes[:, rows] = _hash_text(words, len(rows))
+    rows, words = folded(~verbatim)
+    word_hashes[:, rows] = _hash_text(words, len(rows))
+    stems = _stemmer().stemWords(words.split(b"\n"))
+    stem_hashes[:, rows] = _hash_text(b"\n".join(stems), len(rows))
 
     is_stop = np.where(
-        verbatim, _is_among(word_hash, stop_words.CODE), _is_among(word_hash, stop_words.PROSE)
+        verbatim,
+        _is_among(word_hashes[0], stop_words.CODE),
+        _is_among(word_hashes[0], stop_words.PROSE),
     )
-    return word, Vocabulary(lines, verbatim, word_hash, word_shift, stem_hash, stem_shift, is_stop)
+    return word, Vocabulary(lines.tobytes(), verbatim, *word_hashes, *stem_hashes, is_stop)
 
 
 def _decode(lines: bytes) -> str:
@@ -96,13 +106,18 @@ def _stemmer() -> Stemmer.Stemmer:
 
 
 @cache
-def _sorted_hashes(words: frozenset[str]) -> np.ndarray:
-    return np.sort(hash_words(list(words)))
+def _hash_slots(words: frozenset[str]) -> np.ndarray:
+    """The words' hashes, each at its remainder by the length. No two share a slot."""
+    hashes = np.unique(hash_words(list(words)))
+    size = next(size for size in count_from(len(hashes) ** 2 // 8 + 2) if len(np.unique(hashes % size)) == len(hashes))
+    slots = np.zeros(size, np.uint64)
+    slots[hashes % size] = hashes
+    return slots
 
 
 def _is_among(hashes: np.ndarray, words: frozenset[str]) -> np.ndarray:
-    known = _sorted_hashes(words)
-    return known.take(known.searchsorted(hashes), mode="clip") == hashes
+    slots = _hash_slots(words)
+    return slots[hashes % len(slots)] == hashes
 
 
 def _hash_text(lines: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -132,6 +147,7 @@ def _intern(
     keys: np.ndarray,
     word: np.ndarray,
     first_use: np.ndarray,
+    is_plain: np.ndarray,
     lines: np.ndarray,
 ) -> tuple[int, int]:
     count = size = 0
@@ -145,13 +161,13 @@ def _intern(
         while slots[slot] and keys[slots[slot] - 1] != key:
             slot = (slot + 1) & mask
         if not slots[slot]:
-            keys[count], first_use[count] = key, token
-            count += 1
-            slots[slot] = count
+            keys[count], first_use[count], slots[slot] = key, token, count + 1
+            plain = True
             for at in range(begin[token], end[token]):
                 lines[size] = text[at]
+                plain &= (text[at] < 128) & (text[at] != 38)
                 size += 1
-            lines[size] = 10
-            size += 1
+            lines[size], is_plain[count] = 10, plain
+            count, size = count + 1, size + 1
         word[token] = slots[slot] - 1
     return count, size

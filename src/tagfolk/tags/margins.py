@@ -1,0 +1,80 @@
+"""The SVMs' scores for a post's candidates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagfolk.kernels import helper, lean_kernel
+from tagfolk.tags.linear import Linear
+from tagfolk.tags.rows import Rows, entries_of, u64
+
+_SHORT_ROW = 64
+
+
+class Scorer(NamedTuple):
+    """A rare feature's weights are all added. A common one has thousands, and so an index.
+
+    `index[indexed[feature]]` has a word for each 32 tags. Its low half marks the tags that have a
+    weight, and its high half counts the weights before them.
+    """
+
+    linear: Linear
+    indexed: np.ndarray
+    index: np.ndarray  # type: ignore[assignment]
+
+
+def scorer_of(linear: Linear) -> Scorer:
+    words = len(linear.bias) // 32 + 1
+    common = np.flatnonzero(linear.weights.lengths() > max(_SHORT_ROW, words // 2))
+    indexed = np.full(linear.weights.height, -1, np.int32)
+    indexed[common] = np.arange(len(common))
+    index = np.zeros((len(common), words), np.uint64)
+    _build_index(linear.weights, common, index)
+    return Scorer(linear, indexed, index)
+
+
+def margins(vectors: Rows, candidates: Rows, scorer: Scorer) -> np.ndarray:
+    out = np.zeros(len(candidates.index), np.float32)
+    _score(vectors, candidates, scorer, np.zeros(len(scorer.linear.bias), np.float32), out)
+    return out
+
+
+@lean_kernel
+def _build_index(weights: Rows, common: np.ndarray, index: np.ndarray) -> None:
+    for row in range(len(common)):
+        for before, entry in enumerate(entries_of(weights, common[row])):
+            word, bit = weights.index[entry] >> 5, u64(1) << u64(weights.index[entry] & 31)
+            index[row, word] = (index[row, word] or u64(before) << u64(32)) | bit
+
+
+@helper
+def _count_bits(bits: np.uint64) -> np.uint64:
+    # The compiler knows this pattern and emits one instruction.
+    bits -= (bits >> u64(1)) & u64(0x5555555555555555)
+    bits = (bits & u64(0x3333333333333333)) + ((bits >> u64(2)) & u64(0x3333333333333333))
+    return (((bits + (bits >> u64(4))) & u64(0x0F0F0F0F0F0F0F0F)) * u64(0x0101010101010101)) >> u64(56)
+
+
+@lean_kernel
+def _score(
+    vectors: Rows, candidates: Rows, scorer: Scorer, sums: np.ndarray, out: np.ndarray
+) -> None:
+    weights, bias = scorer.linear
+    for post in range(len(vectors.starts) - 1):
+        for candidate in entries_of(candidates, post):
+            sums[candidates.index[candidate]] = bias[candidates.index[candidate]]
+        for entry in entries_of(vectors, post):
+            feature, value = np.int64(vectors.index[entry]), vectors.value[entry]
+            if scorer.indexed[feature] < 0:
+                for place in entries_of(weights, feature):
+                    sums[weights.index[place]] += value * weights.value[place]
+                continue
+            index, row = scorer.index[scorer.indexed[feature]], weights.value[weights.starts[feature] :]
+            for candidate in entries_of(candidates, post):
+                tag = u64(candidates.index[candidate])
+                word, bit = index[tag >> u64(5)], tag & u64(31)
+                held = (word >> bit) & u64(1)
+                place = (word >> u64(32)) + _count_bits(word & ((u64(1) << bit) - u64(1)))
+                out[candidate] += value * row[place * held] * np.float32(held)
+        for candidate in entries_of(candidates, post):
+            out[candidate] += sums[candidates.index[candidate]]
