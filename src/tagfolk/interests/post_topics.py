@@ -33,35 +33,42 @@ class PostTopics:
     def learner(self, members: np.ndarray, truth: np.ndarray) -> Learner:
         touched = strongest(self.touched[members], _MOST_POSTS // len(members))
         owner, terms = entry_rows(touched), self.terms[touched.indices]
-        usual = self.terms.sum(axis=0)[:, None] + np.float32(1e-3)
-        usual /= usual.sum()
+        usual = term_rates(self.terms)
 
         def learn(known: np.ndarray) -> np.ndarray:
             rows = np.flatnonzero(known[owner])
             posts, allowed = terms[rows], truth[owner[rows]]
             weight = np.minimum(touched.data[rows, None], 1)
-
-            def odds_from(share: np.ndarray) -> np.ndarray:
-                counts = posts.T @ (share * weight)
-                chance = (counts + _PRIOR_TERMS * usual) / (counts.sum(axis=0) + _PRIOR_TERMS)
-                return np.log(chance / usual)
-
-            odds = odds_from(allowed / allowed.sum(axis=1, keepdims=True))
+            odds = term_odds(posts, weight * allowed / allowed.sum(axis=1, keepdims=True), usual)
             for _ in range(self.rounds):
-                margins = _margins(posts, odds) + np.log(allowed + 0.002)
-                odds = odds_from(softmax(np.pad(margins, [(0, 0), (0, 1)]))[:, :-1])
+                margins = post_margins(posts, odds) + np.log(allowed + 0.002)
+                # The extra column is "none of their labels".
+                share = softmax(np.pad(margins, [(0, 0), (0, 1)]))[:, :-1]
+                odds = term_odds(posts, weight * share, usual)
             return np.vstack([odds, np.log(truth[known].mean(axis=0) + 1e-3)])
 
         return learn
 
     def scorer(self, weights: np.ndarray) -> Scorer:
+        # A post can carry several labels, and the root gives the runners-up their due.
         return lambda members: mean_over_posts(
-            self.touched[members], lambda posts: self.of_posts(posts, weights)
+            self.touched[members], lambda posts: np.sqrt(self.of_posts(posts, weights))
         )
 
     def of_posts(self, posts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The chance that each post is about each label."""
-        return softmax(_margins(self.terms[posts], weights[:-1]) + weights[-1])
+        return softmax(post_margins(self.terms[posts], weights[:-1]) + weights[-1])
+
+
+def term_rates(posts: sparse.csr_array) -> np.ndarray:
+    counts = posts.sum(axis=0)[:, None] + np.float32(1e-3)
+    return counts / counts.sum()
+
+
+def term_odds(posts: sparse.csr_array, share: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Terms by labels: naive Bayes, where `share` is how far each post belongs to each label."""
+    counts = posts.T @ share
+    return np.log((counts / usual + _PRIOR_TERMS) / (counts.sum(axis=0) + _PRIOR_TERMS))
 
 
 def mean_over_posts(
@@ -74,6 +81,6 @@ def mean_over_posts(
     return sparse.csr_array((touched.data, column, touched.indptr), shape=shape) @ of_posts(posts)
 
 
-def _margins(posts: sparse.csr_array, odds: np.ndarray) -> np.ndarray:
+def post_margins(posts: sparse.csr_array, odds: np.ndarray) -> np.ndarray:
     length = np.maximum(posts.sum(axis=1) / _SHORT_POST, 1)
     return posts @ odds * (_TEMPER / np.sqrt(length))[:, None]

@@ -59,7 +59,7 @@ class SecondPhase:
     def stages(self, evidence: np.ndarray, activity: np.ndarray) -> dict[str, np.ndarray]:
         """Each label's probability after each stage. The last is the result."""
         first = self.blend.probability(evidence, activity)
-        shares = self.softmax.shares(first, np.log(first))
+        shares = self.softmax.shares(np.sqrt(first), np.log(first))
         both = np.minimum(shares * first.sum(axis=1, keepdims=True), (1 + first) / 2)
         stages = {"first phase alone": first, "both phases": both}
         if self.forest:
@@ -75,7 +75,7 @@ def fit_second_phase(
 ) -> SecondPhase:
     blend = fit_blend(evidence, activity, truth, rates)
     first = blend.probability(evidence, activity)
-    networks = fit_softmax_bag(first, np.log(first), truth, seed, steps=200, decay=0.04)
+    networks = fit_softmax_bag(np.sqrt(first), np.log(first), truth, seed, steps=200, decay=0.015)
     if len(truth) < _FEWEST_FOR_TREES:
         return SecondPhase(blend, networks, None)
     cells, features, start = _shortlist(blend, evidence, activity)

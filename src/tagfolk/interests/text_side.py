@@ -8,7 +8,13 @@ import polars as pl
 from scipy import sparse
 
 from tagfolk.interests.acts import STRENGTH, Acts
-from tagfolk.interests.post_topics import PostTopics, mean_over_posts
+from tagfolk.interests.post_topics import (
+    PostTopics,
+    mean_over_posts,
+    post_margins,
+    term_odds,
+    term_rates,
+)
 from tagfolk.interests.ranking import blocks
 from tagfolk.interests.terms import Terms, choose_terms, hashed_names
 from tagfolk.interests.views import Fixed, Ridge, View
@@ -22,6 +28,7 @@ from tagfolk.learning.graphs import (
     unit_rows,
     with_values,
 )
+from tagfolk.learning.network import softmax
 from tagfolk.parallel import map_parts
 
 _DIMENSIONS = 100
@@ -30,6 +37,8 @@ _MEMBERS_FACTORED = 20_000
 _POSTS_A_MEMBER = 128
 _TERMS_A_MEMBER = 512
 _LANDMARKS = 768
+# All the words of a name, even if not side by side.
+_WHOLE_NAME = 0.7
 
 
 @dataclass
@@ -37,9 +46,9 @@ class TextSpace:
     """What training learned of the text, without seeing who has which label.
 
     A term has two `vectors`, side by side: from the posts that it is in, and from the members who
-    touched them. A post's vector is the sum of its terms', less the `centre`. A label's vector is
-    that of the posts that name it. `landmarks` and `whitening` bend members' vectors, so that a
-    linear classifier over them acts as one with a quadratic kernel.
+    touched them. A post's vector is the sum of its terms', less the `centre`. The posts that name
+    a label give it a vector, and give each term its `name_odds`. `landmarks` and `whitening` bend
+    members' vectors, so that a linear classifier over them acts as one with a quadratic kernel.
     """
 
     terms: Terms
@@ -47,6 +56,7 @@ class TextSpace:
     vectors: np.ndarray
     centre: np.ndarray
     label_vectors: np.ndarray
+    name_odds: np.ndarray
     landmarks: np.ndarray
     whitening: np.ndarray
 
@@ -81,7 +91,10 @@ class TextSide:
             "document vectors": Ridge(self._bent_vectors, 3),
             "shared words": PostTopics(self.touched, self.counts, rounds=0),
             "post topics": self.post_topics,
-            "name": mean(lambda posts: self.name_share(posts) > 0.7),
+            "name": mean(lambda posts: self.name_share(posts) > _WHOLE_NAME),
+            "words around name": mean(
+                lambda posts: softmax(post_margins(self.counts[posts], self.space.name_odds))
+            ),
             "part of name": mean(self.name_share),
             "near name": Fixed(lambda members: self.vectors(members) @ self.space.label_vectors.T),
         }
@@ -138,11 +151,13 @@ def learn_text_space(
 
     # The rest is measured in the space itself, so it is filled in step by step.
     unset = np.zeros(1, np.float32)
-    space = TextSpace(terms, np.unique(acts.behaviour).tolist(), vectors, *[unset] * 4)
+    space = TextSpace(terms, np.unique(acts.behaviour).tolist(), vectors, *[unset] * 5)
     side = TextSide(space, hashed, acts, labels)
     sample = side.post_vectors(posts)
     space.centre = sample.mean(axis=0)
-    space.label_vectors = unit((side.name_share(posts) ** 3).T @ (sample - space.centre))
+    named = side.name_share(posts)
+    space.label_vectors = unit((named**3).T @ (sample - space.centre))
+    space.name_odds = term_odds(counts[posts], named > _WHOLE_NAME, term_rates(counts))
     space.landmarks = side.vectors(members[:_LANDMARKS])
     values, turn = np.linalg.eigh(_quadratic(space.landmarks, space.landmarks))
     space.whitening = turn / np.sqrt(np.maximum(values, 0) + 1e-3)
