@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from tagfolk.cli import model_commands, profile_commands, source_commands
-from tagfolk.cli.app import make_app
+from tagfolk.cli.app import Command, make_app
 
-COMMANDS = {
+COMMANDS: dict[str, Command] = {
     "profile": profile_commands.profile,
     "serve": profile_commands.serve,
     "experts": profile_commands.experts,

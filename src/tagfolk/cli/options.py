@@ -142,7 +142,7 @@ def applicable(options: dict[str, Any], known: Iterable[str], job: str) -> dict[
 
 
 def _pairs(texts: list[str], form: str, convert: Callable[[str], Any]) -> dict[str, Any]:
-    pairs = {}
+    pairs: dict[str, Any] = {}
     for text in texts:
         try:
             key, value = text.split("=", 1)

@@ -131,7 +131,7 @@ def submit(
     tasks: dict[str, Any] = {job: table for job, table in tables.items() if job in result.models}
     if not tasks:
         raise NotEnoughDataError(f"{folder}: the profile has no keyphrases, interests or growth")
-    write_smp_submission(output, ids=ids and smp_ids(ids, part or "test"), **tasks)
+    write_smp_submission(output, ids=smp_ids(ids, part or "test") if ids else None, **tasks)
     log.info("Wrote %s", output)
 
 

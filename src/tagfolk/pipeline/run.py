@@ -124,8 +124,13 @@ def _leaders(result: Profile) -> list[pl.DataFrame]:
     lists = result.community.outline["tags"] if tagged else result.posts["keyphrases"]
     counts = lists.explode().drop_nulls().alias("topic").value_counts()
     commonest = counts.sort("count", "topic", descending=[True, False])["topic"]
+    # Where anyone has answered on a topic, being merely active is not enough to lead it.
+    proven = (pl.col("answers") > 0) | (pl.col("answers").sum() == 0)
     return [
-        result.experts([topic], top=LEADERS_PER_TOPIC).select(pl.lit(topic).alias("tag"), pl.all())
+        result.experts([topic], top=10 * LEADERS_PER_TOPIC)
+        .filter(proven)
+        .head(LEADERS_PER_TOPIC)
+        .select(pl.lit(topic).alias("tag"), pl.all())
         for topic in commonest.head(LEADING_TOPICS)
         if result.knows(topic)
     ]

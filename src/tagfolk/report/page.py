@@ -57,6 +57,11 @@ def _clipped(value: Any) -> Any:
     return value
 
 
+def _addressed(members: pl.DataFrame) -> pl.DataFrame:
+    """A bare number would not read as a person."""
+    return members.with_columns(pl.col("name").str.replace(r"^\d+$", "Member $0"))
+
+
 def _members(profile: "Profile", finding: str, history: History | None) -> list[Row]:
     if finding not in profile.findings:
         return []
@@ -66,14 +71,13 @@ def _members(profile: "Profile", finding: str, history: History | None) -> list[
     traces = history.traces(members["user"], profile.summary["horizon"]) if history else {}
     return [
         {**row, "trace": traces.get(user)}
-        for user, row in zip(members["user"], _rows(members), strict=True)
+        for user, row in zip(members["user"], _rows(_addressed(members)), strict=True)
     ]
 
 
 def _leaders(leaders: pl.DataFrame | None) -> list[list[Row]]:
     tables = [] if leaders is None else leaders.partition_by("tag", maintain_order=True)
-    # Where anyone has answered on a topic, being merely active is not enough to lead it.
-    return [_rows(t.filter((t["answers"] > 0) | (t["answers"].sum() == 0))) for t in tables]
+    return [_rows(_addressed(table)) for table in tables]
 
 
 def _commonest_interests(members: pl.DataFrame) -> list[tuple[str, int]]:
