@@ -195,3 +195,8 @@ def test_real_dumps(shared_data, name, posts, authors):
     assert authors - community.outline["author"].drop_nulls().n_unique() in (0, 1)
     assert community.outline.filter(pl.col("parent").is_null())["tags"].list.len().min() >= 1
     assert community.events["time"].null_count() == 0
+
+
+def test_two_copies_of_a_dump_do_not_double_its_votes(tmp_path, refusal):
+    copies = [seven_zip(tmp_path / name, DUMP) for name in ("a.7z", "b.7z")]
+    assert "give one dump" in refusal(*copies)

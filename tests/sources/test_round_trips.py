@@ -34,6 +34,7 @@ letters = st.characters(exclude_categories=("Cs", "Cc", "Cn"))
 texts = st.lists(st.sampled_from(AWKWARD) | letters, min_size=1, max_size=8).map("".join)
 phrases = texts.map(str.strip).filter(bool)
 words = st.sampled_from(["null", "nan", "1.10", "007", "c++", ".net", "茶", "None", "true", "1e5"])
+members = st.sampled_from(["007", "1.10", "Nan", "茶", "a b", "-1", "=x"])
 times = st.datetimes(datetime(1980, 1, 1), datetime(2100, 1, 1)).map(
     lambda t: t.replace(tzinfo=UTC)
 )
@@ -45,16 +46,18 @@ def post_tables(draw, text=texts, tag=words | phrases):
         st.lists(st.integers(1, 999).map("{:03}".format), min_size=1, max_size=6, unique=True)
     )
     tags = st.lists(tag, max_size=3, unique=True)
-    cells = [st.none() | st.sampled_from(ids), st.none() | words, times, text, text, tags, tags]
+    cells = [st.none() | st.sampled_from(ids), st.none() | members, times, text, text, tags, tags]
     return pl.DataFrame([(id, *map(draw, cells)) for id in ids], POSTS, orient="row")
 
 
 @st.composite
 def communities(draw):
     values = st.none() | st.integers(-(10**6), 10**6).map(lambda n: n / 1000)
-    event = st.tuples(words, st.just("buy"), words, st.none() | words, st.none() | times, values)
+    event = st.tuples(
+        members, st.just("buy"), members, st.none() | members, st.none() | times, values
+    )
     label = st.tuples(
-        words, st.lists(phrases, max_size=2, unique=True), st.sampled_from([0, 0.125])
+        members, st.lists(phrases, max_size=2, unique=True), st.sampled_from([0, 0.125])
     )
     events = draw(st.lists(event, min_size=1, max_size=4))
     labels = draw(st.lists(label, min_size=1, max_size=3, unique_by=lambda row: row[0]))

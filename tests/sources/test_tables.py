@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import xlsxwriter
 
@@ -323,3 +325,26 @@ def test_real_samples(shared_data):
     api = sources.read(shared_data / "formats/stackexchange_api_questions.json").posts
     assert api.height == 30 and not api["title"].str.contains("&(quot|#39);").any()
     assert api["created"][0] == datetime.fromtimestamp(1676765877, UTC)
+
+
+def test_words_for_no_value_make_no_member(write):
+    assert column(write, "author", "7", "NA", "nan", "NULL") == ["7", None, None, None]
+    assert column(write, "author", "ann", "nan", "NULL") == ["ann", "nan", None]
+
+
+def test_a_run_of_digits_is_not_taken_for_any_date(write, refusal):
+    for cell in ("202003141509", "202011"):
+        assert "is not a date" in refusal(write("t.csv", f"title,date\na,{cell}\n"))
+
+
+def test_discourse_tables_lose_what_is_not_public(write):
+    rows = ["1,a,1,f,", "2,b,4,f,", "3,c,1,t,", "4,d,1,f,2020-01-01"]
+    path = write("t.csv", "\n".join(["id,cooked,post_type,hidden,deleted_at", *rows]))
+    assert sources.read(path).posts["id"].to_list() == ["1"]
+
+
+def test_damaged_parquet(write, refusal):
+    table = pa.table({"title": ["a"]}).replace_schema_metadata({b"\xff": b"\xfe"})
+    pyarrow.parquet.write_table(table, data := io.BytesIO())
+    assert sources.read(write("a.parquet", data.getvalue())).post_count == 1
+    assert "cut short" in refusal(write("a.parquet", data.getvalue()[:-20]))

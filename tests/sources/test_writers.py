@@ -9,7 +9,7 @@ from tagfolk.community import Community
 from tagfolk.storage.submissions import write_kaggle_submission
 from tagfolk.storage.tables import is_community_folder, write_community, write_table
 
-FORMULAS = ["=1+1", "+1", "-1+A1", "@SUM(A1)", "'=quoted", "\t=1", "{=A1}"]
+FORMULAS = ["=1+1", "+1", "-1+A1", "@SUM(A1)", "'=quoted", "\t=1", "{=A1}", "<r>a & b</r>"]
 ENDINGS = [".parquet", ".csv", ".tsv", ".jsonl", ".xlsx"]
 
 

@@ -9,23 +9,18 @@ from tagfolk.sources.parts import Part
 
 _KINDS = [*CONTRIBUTIONS, "browse", "favorite", "vote_up", "vote_down", "accept", "bounty"]
 _KINDS += ["follow", "message", "join", "badge"]
-# How databases and spreadsheets write "no value". A member may well be called Nan or None.
-_NO_ID = ["NULL", "\\N", "NaN", "N/A", "n/a", "#N/A", "#REF!", "#DIV/0!", "<NA>"]
+# How databases and spreadsheets write "no value".
 _NO_VALUE = ["", "-", "null", "\\n", "nan", "n/a", "#n/a", "<na>", "none", "na", "nat"]
 _NO_VALUE += ["0000-00-00", "0000-00-00 00:00:00"]
 
 
-def ids(values: pl.Series, batch: Part, role: str, account: Account) -> pl.Series:
+def ids(values: pl.Series, batch: Part, account: Account) -> pl.Series:
     if values.dtype.is_float():  # pandas turns whole numbers into floats beside a gap.
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if values.dtype != pl.String:
         return values.cast(pl.String)
     text = values.str.strip_chars()
     text = _unless(text == "", text)
-    if role != "id" and (absent := text.is_in(_NO_ID)).any():
-        example = batch.example_of(text, absent)
-        account.note("repaired", "ids that mean none", example, int(absent.sum()))
-        text = _unless(absent, text)
     if text.count() and text.str.ends_with(".0").all() and text.str.contains(r"^-?\d+\.0$").all():
         example = batch.example_of(text, text.is_not_null())
         account.note("repaired", "ids written as decimals", example, text.count())

@@ -1,5 +1,6 @@
 """Times in any usual spelling, as UTC. Polars parses; a day and a month are never guessed."""
 
+from datetime import UTC, datetime
 from itertools import product
 
 import polars as pl
@@ -12,7 +13,6 @@ _PLAIN_DAYS = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
-    "%Y%m%d",
     "%Y年%m月%d日",
     "%d %B %y",
     "%d %B %Y",
@@ -23,6 +23,8 @@ _PLAIN_DAYS = [
 ]
 _CLOCKS = (" %H:%M:%S%.f", "", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", " %H%M%S")
 _ZONES = ("", "%#z")
+_FORMATS = ["".join(pieces) for pieces in product(_PLAIN_DAYS, _CLOCKS, _ZONES)]
+_ISO_FORMATS = [f"%F{gap}%T%.f{zone}" for gap in "T " for zone in _ZONES]
 _NUMERIC_DAY = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
 _RESPELLINGS = (
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", ""),
@@ -33,10 +35,12 @@ _RESPELLINGS = (
     (r"(\d)(?:st|nd|rd|th)\b", "$1"),
     (r"(?i)(\d)\s*([ap]m)\b", "$1 $2"),
     (r"(\d)T(\d)", "$1 $2"),
+    (r"^(\d{4})(\d\d)(\d\d)\b", "$1-$2-$3"),
     (r"(?:,|\s|\bat\b)+", " "),
 )
 # Unix time in seconds, or in a finer unit, from 1973 on. Shorter numbers could mean anything.
 _UNIX_TIME = r"^\d{9,19}(\.\d*)?$"
+_POSSIBLE = datetime(1000, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _EXCEL_DAY = r"^[2-6]\d{4}(\.\d*)?$"
 _EXCEL_DAYS_BEFORE_1970 = 25569
 
@@ -61,7 +65,7 @@ class DateColumn:
         if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
             return values.cast(TIME)
         text = values.cast(pl.String)
-        times = _parsed(text, "%Y-%m-%dT%H:%M:%S%.f" if _first(text)[10:11] == "T" else "%F %T%.f")
+        times = _parsed(text, _format_of(text.drop_nulls(), _ISO_FORMATS) or "%F")
         if times.null_count() == text.null_count():
             return times
         times = times.fill_null(_from_numbers(text))
@@ -69,9 +73,7 @@ class DateColumn:
             text = text.str.replace_all(pattern, spelling)
         text = self._with_year_first(text, part)
         while (unread := times.is_null() & text.is_not_null()).any():
-            sample = text.filter(unread).head(1)
-            formats = map("".join, product(_PLAIN_DAYS, _CLOCKS, _ZONES))
-            fitting = next((form for form in formats if _parsed(sample, form).count()), None)
+            fitting = _format_of(text.filter(unread), _FORMATS)
             if fitting is None:
                 raise InputError(
                     f"{part.example_of(values, unread)} in column {values.name!r} is not a date; "
@@ -97,14 +99,15 @@ class DateColumn:
         return pl.select(pl.coalesce(respelled, text).alias(text.name)).to_series()
 
 
-def _first(text: pl.Series) -> str:
-    return str(text.drop_nulls()[0])
+def _format_of(text: pl.Series, formats: list[str]) -> str | None:
+    """The first format that fits the first value."""
+    return next((form for form in formats if _parsed(text.head(1), form).count()), None)
 
 
 def _parsed(text: pl.Series, form: str) -> pl.Series:
     times = text.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False)
     # A format's year also matches a stray short number.
-    return pl.select(pl.when(times.dt.year().is_between(1000, 9999)).then(times)).to_series()
+    return pl.select(pl.when(times.is_between(*_POSSIBLE)).then(times)).to_series()
 
 
 def _from_numbers(text: pl.Series) -> pl.Series:
@@ -116,7 +119,8 @@ def _from_numbers(text: pl.Series) -> pl.Series:
         .then(None)
     )
     for below, factor in ((1e10, 1e6), (1e13, 1e3), (1e16, 1.0), (1e19, 1e-3)):
-        in_unit = number.is_between(below / 100, below, "left")
+        # 202003141509 is no count of milliseconds.
+        in_unit = number.is_between(below * 0.06 if below > 1e10 else 0, below, "left")
         microseconds = microseconds.when(in_unit).then((number * factor).round())
     numbers = pl.select(microseconds.cast(pl.Int64).cast(TIME)).to_series()
     # 20150205180549 falls in no unit's range of plausible years.

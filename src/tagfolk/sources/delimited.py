@@ -1,10 +1,9 @@
 """CSV and TSV, streamed. Arrow parses, once a batch is known to hold whole, sound rows."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import islice
 from typing import cast
 
 import polars as pl
@@ -13,97 +12,41 @@ import pyarrow.csv
 
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
-from tagfolk.sources.columns import SEPARATORS, TITLE_ROWS, cells_of, header_row
+from tagfolk.sources.account import Account
+from tagfolk.sources.columns import TITLE_ROWS, cells_of, header_row
+from tagfolk.sources.csv_dialect import Dialect
 from tagfolk.sources.files import File
 from tagfolk.sources.parts import Part
+from tagfolk.sources.sheets import without_filler
 from tagfolk.sources.tables import Table
 from tagfolk.storage.tables import FORMULA_START
 
-# Stands in for the separator of a file with one column, where a comma is just a comma.
-_NO_SEPARATOR = "\x1f"
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n|$)"
 
 
 def delimited_parts(file: File) -> Iterator[Part]:
     lines = re.findall(_LINE, file.head)[:TITLE_ROWS]
     above = header_row([cells_of(line) for line in lines], file.name, file.reading)
-    dialect = _Dialect.of_header(lines[above].strip("\r\n"))
+    dialect = Dialect.of_header(lines[above].strip("\r\n"))
     header = [name.strip() for name in next(dialect.rows(lines[above]), [])]
     table = Table(header, file.name, file.reading, file.stem)
     places = {name: header.index(name) for name in table.needs}
     batches = _batches(file, above + 1, dialect, places, len(header))
-    return table.parts(_unguarded(batch, file) for batch in batches)
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    """How cells are marked. Parsers take a stray quote in silence, so patterns check first."""
-
-    separator: str
-    padded: bool = False
-    quoted: bool = True
-    escape: str | None = None
-
-    @classmethod
-    def of_header(cls, line: str) -> "_Dialect":
-        if not any(sign in line for sign in SEPARATORS):
-            return cls(_NO_SEPARATOR)
-        try:
-            separator = csv.Sniffer().sniff(line.replace("'", ""), SEPARATORS).delimiter
-        except csv.Error:
-            return cls(_NO_SEPARATOR)
-        return cls(separator, padded=f"{separator} " in line)
-
-    def fitted_to(self, data: bytes) -> "_Dialect":
-        """MySQL escapes quotes with a backslash, and many TSV files have no quoting at all."""
-        others = [replace(self, escape="\\")] if b'\\"' in data else []
-        others += [replace(self, quoted=False)] if self.separator == "\t" else []
-        return next((one for one in [self, *others] if others and one._is_sound(data)), self)
-
-    def end_of_rows(self, data: bytes) -> int:
-        """How many bytes are whole, well-formed rows."""
-        cell = self._cell()
-        rows = rf"\A(?:{cell}(?:[{self.separator}]{cell})*(?:\r\n|\n|\r))*"
-        text = pl.Series([data], dtype=pl.Binary).cast(pl.String)
-        return len(data) - text.str.replace(rows, "").str.len_bytes()[0]
-
-    def rows(self, text: str) -> Iterator[list[str]]:
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.ROW_BYTES))
-        return csv.reader(
-            io.StringIO(text, newline=""),
-            delimiter=self.separator,
-            skipinitialspace=self.padded,
-            escapechar=self.escape,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-        )
-
-    def _is_sound(self, data: bytes) -> bool:
-        rest = data[self.end_of_rows(data) :].decode()
-        unfinished = (
-            rf"\A(?:{self._cell()}[{self.separator}])*(?:{self._cell()}|{self._opened()})\z"
-        )
-        return pl.Series([rest]).str.contains(unfinished)[0]
-
-    def _opened(self) -> str:
-        inside = r'[^"\\]|\\(?s:.)|""' if self.escape else '[^"]|""'
-        return f'{" *" * self.padded}"(?:{inside})*'
-
-    def _cell(self) -> str:
-        bare = rf"[^{self.separator}\r\n]"
-        if not self.quoted:
-            return f"{bare}*"
-        spaces = " " * self.padded
-        start = rf'{" *" * self.padded}(?:[^"{spaces}{self.separator}\r\n]{bare}*)?'
-        return f'(?:{self._opened()}" *|{start})'
+    account = file.reading.account
+    return table.parts(
+        _unguarded(without_filler(batch, table.columns, account), account) for batch in batches
+    )
 
 
 def _batches(
-    file: File, skip: int, dialect: _Dialect, places: dict[str, int], width: int
+    file: File, skip: int, dialect: Dialect, places: dict[str, int], width: int
 ) -> Iterator[Part]:
     number, rest = skip + 1, b""
     for index, chunk in enumerate(file.chunks()):
         if index == 0:
-            chunk = re.sub(f"(?:{_LINE}){{{skip}}}".encode(), b"", chunk, count=1)
+            chunk = chunk[
+                sum(len(line[0]) for line in islice(re.finditer(_LINE.encode(), chunk), skip)) :
+            ]
             dialect = dialect.fitted_to(chunk)
         data = rest + chunk
         # A last CR may be half of a line end.
@@ -133,7 +76,7 @@ def _batches(
 
 
 def _parsed(
-    data: bytes, file: File, first: int, dialect: _Dialect, places: dict[str, int], width: int
+    data: bytes, file: File, first: int, dialect: Dialect, places: dict[str, int], width: int
 ) -> Part:
     rows = None if dialect.padded else _even_rows(data, dialect, places, width)
     if rows is None:
@@ -142,7 +85,7 @@ def _parsed(
 
 
 def _even_rows(
-    data: bytes, dialect: _Dialect, places: dict[str, int], width: int
+    data: bytes, dialect: Dialect, places: dict[str, int], width: int
 ) -> pl.DataFrame | None:
     """The fast way, which needs every row to be as wide as the header."""
     wanted = {str(place): name for name, place in places.items()}
@@ -173,7 +116,7 @@ def _even_rows(
 
 
 def _uneven_rows(
-    data: bytes, file: File, first: int, dialect: _Dialect, places: dict[str, int], width: int
+    data: bytes, file: File, first: int, dialect: Dialect, places: dict[str, int], width: int
 ) -> pl.DataFrame:
     rows = list(dialect.rows(data.decode()))
     for number, row in enumerate(rows, first):
@@ -190,14 +133,14 @@ def _uneven_rows(
     return pl.DataFrame(columns, dict.fromkeys(places, pl.String))
 
 
-def _unguarded(batch: Part, file: File) -> Part:
+def _unguarded(batch: Part, account: Account) -> Part:
     """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
     for cells in batch.rows.select(pl.col(pl.String)):
         if not cells.str.starts_with("'").any():
             continue
         if (guarded := cells.str.contains(f"^'{FORMULA_START}")).any():
             what = "cells with an apostrophe before a formula sign"
-            file.reading.account.note("repaired", what, batch.example(guarded), int(guarded.sum()))
+            account.note("repaired", what, batch.example(guarded), int(guarded.sum()))
             bare = cells.str.replace(f"^'({FORMULA_START})", "$1")
             batch = replace(batch, rows=batch.rows.with_columns(bare))
     return batch

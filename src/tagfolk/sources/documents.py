@@ -1,16 +1,11 @@
 """A folder of Markdown or text files, a post each, with front matter or Annif's subject files."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import yaml
-
-from tagfolk.errors import InputError
 from tagfolk.sources import limits
-from tagfolk.sources.account import first_line
 from tagfolk.sources.annif import subjects_in
 from tagfolk.sources.columns import columns_for, plain
 from tagfolk.sources.files import CHUNK_BYTES, File
@@ -20,10 +15,8 @@ from tagfolk.sources.records import Numbered, record_parts
 DOCUMENT_ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
 SUBJECT_ENDINGS = (".tsv", ".key")
 
-_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(|.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _HEADING = re.compile(r"\s*# +(.+)\n?")
 _DATED_NAME = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d(?=-)")
-_FRONT_MATTER_BYTES = 64 << 10
 
 
 def document_parts(files: Sequence[File], origin: str, reading: Reading) -> Iterator[Part]:
@@ -53,12 +46,10 @@ def document_parts(files: Sequence[File], origin: str, reading: Reading) -> Iter
 
 
 def _post(file: File) -> dict[str, Any]:
+    from tagfolk.sources.front_matter import split_front_matter  # PyYAML is slow to load.
+
     body = re.sub(r"\r\n?", "\n", file.text(limits.POST_BYTES))
-    fields: dict[str, Any] = {}
-    if match := _FRONT_MATTER.match(body):
-        given = _front_matter(match[2], match[1] == "+++", file)
-        if given is not None:
-            fields, body = given, body[match.end() :].lstrip("\n")
+    fields, body = split_front_matter(body, file.name)
     keys = columns_for("posts", list(fields), file.reading.columns)
     file.reading.columns_found.update(map(plain, keys.values()))
     post = {role: fields[key] for role, key in keys.items()}
@@ -69,32 +60,3 @@ def _post(file: File) -> dict[str, Any]:
     if isinstance(post.get("author"), list):
         post["author"] = next(iter(post["author"]), None)
     return {"tags": None, **post, "id": str(file.path), "body": body.rstrip()}
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Every scalar is text, so that a tag `1.10` or `no` stays as it is."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        # An alias of a list of aliases grows without bound once it is written out.
-        node = super().compose_node(parent, index)
-        self.anchors = {k: v for k, v in self.anchors.items() if isinstance(v, yaml.ScalarNode)}
-        return node
-
-
-def _front_matter(text: str, is_toml: bool, file: File) -> dict[str, Any] | None:
-    """None if the lines between the dashes are prose."""
-    if len(text) > _FRONT_MATTER_BYTES or (text.strip() and not re.search(r"(?m)^\S+ *[:=]", text)):
-        return None
-    try:
-        fields = tomllib.loads(text) if is_toml else yaml.load(text, _TextLoader)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{file.name}, line {mark.line + 2}" if mark else file.name
-        cause = getattr(error, "problem", None) or first_line(error)
-        raise InputError(
-            f"{place}: the front matter is not valid ({cause}); correct it, with quotes around "
-            "any value that holds a colon"
-        ) from error
-    if fields is not None and not isinstance(fields, dict):
-        return None
-    return {key: value for key, value in (fields or {}).items() if value not in ("", "~", "null")}

@@ -1,7 +1,6 @@
 """A file to read, wherever it lies: on disk, in an archive, gzipped or on standard input."""
 
 import codecs
-import json
 import lzma
 import shutil
 import tempfile
@@ -20,12 +19,12 @@ from tagfolk import progress
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
 from tagfolk.sources.account import first_line
+from tagfolk.sources.encodings import as_utf8, encoding_of
 from tagfolk.sources.parts import ROW, Part, Reading
 
-CHUNK_BYTES = 16 << 20
+# Larger pieces are slower: their memory is not reused, and they do not stay in the cache.
+CHUNK_BYTES = 8 << 20
 _HEAD_BYTES = 64 << 10
-# What English and Chinese exports come in. A longer list only adds wrong guesses.
-_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -81,7 +80,7 @@ class File:
     def head(self) -> str:
         """The text that the file begins with, for telling formats apart."""
         is_cut = len(self.start) == _HEAD_BYTES
-        encoding = self.reading.encoding or self._encoding_of(self.start, is_cut)
+        encoding = self.reading.encoding or encoding_of(self.start, is_cut)
         return self.start.decode(encoding, "replace").lstrip("\ufeff")
 
     def text(self, limit: int = limits.DOCUMENT_BYTES) -> str:
@@ -97,10 +96,10 @@ class File:
         """The text as UTF-8, in pieces that end between characters."""
         with self.open() as stream:
             raw: Iterator[bytes] = iter(partial(stream.read, CHUNK_BYTES), b"")
-            if self.size > 2 * CHUNK_BYTES:
+            if self.size > 4 * CHUNK_BYTES:
                 steps = -(-self.size // CHUNK_BYTES)
                 raw = iter(progress.track(raw, f"Reading {self.path.name}", steps))
-            for number, chunk in enumerate(self._as_utf8(raw)):
+            for number, chunk in enumerate(as_utf8(raw, CHUNK_BYTES, self.name, self.reading)):
                 yield chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
@@ -124,42 +123,6 @@ class File:
         for first, lines in self.lines():
             rows = pl.DataFrame({"line": lines}).with_row_index(ROW, first)
             yield Part(rows.filter(pl.col("line").str.contains(r"\S")), self.name, unit="line")
-
-    def _as_utf8(self, raw: Iterator[bytes]) -> Iterator[bytes]:
-        encoding, decoder, offset = self.reading.encoding, None, 0
-        try:
-            for chunk in raw:
-                # ASCII says nothing about the encoding, so the choice waits for other bytes.
-                if not encoding and (not chunk.isascii() or (offset == 0 and 0 in chunk[:2])):
-                    encoding = self._encoding_of(chunk, is_cut=len(chunk) == CHUNK_BYTES)
-                    if not encoding.startswith("utf"):
-                        what = f"files that are not Unicode, read as {encoding}"
-                        self.reading.account.note("repaired", what, self.name)
-                if encoding:
-                    decoder = decoder or codecs.getincrementaldecoder(encoding)()
-                yield decoder.decode(chunk).encode() if decoder else chunk
-                offset += len(chunk)
-            if decoder:
-                decoder.decode(b"", final=True)
-        except UnicodeError as error:
-            raise InputError(
-                f"{self.name}, near byte {offset + getattr(error, 'start', 0):,}: not valid "
-                f"{encoding}; save the file as UTF-8, or name its encoding with --encoding"
-            ) from error
-
-    def _encoding_of(self, sample: bytes, is_cut: bool) -> str:
-        if (marked := json.detect_encoding(sample)) != "utf-8":
-            return marked
-        # UTF-8 with a bad byte must be refused, not garbled from end to end as something else.
-        text = codecs.utf_8_decode(sample, "replace", not is_cut)[0]
-        broken = text.count("\ufffd") - sample.count("\ufffd".encode())
-        if not broken or len(text) - len(text.encode("ascii", "ignore")) > 4 * broken:
-            return "utf-8"
-        from charset_normalizer import from_bytes
-
-        whole = sample.rstrip(bytes(range(0x30, 0x100))) if is_cut else sample
-        best = from_bytes(whole, cp_isolation=_LEGACY_ENCODINGS, threshold=1.0).best()
-        return best.encoding if best else "utf-8"
 
 
 @contextmanager

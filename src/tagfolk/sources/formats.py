@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain, groupby
 from pathlib import Path
 
 from tagfolk.errors import InputError
@@ -26,6 +27,7 @@ _NOT_POSTS = ("readme", "license", "licence", "sources", "format")
 
 def parts_of(sources: Sequence[str | Path], reading: Reading, stack: ExitStack) -> Iterator[Part]:
     """Every source's rows. The files of a dump, a contest or a forum may span sources."""
+    sources = list(dict.fromkeys(sources))
     opened = [[] if scheme_of(source) else _opened(source, reading, stack) for source in sources]
     files = [file for group in opened for file in group]
     dump = [file for group in opened for file in group if dump_table(file, len(group) == 1)]
@@ -117,8 +119,11 @@ def _group_parts(files: list[File], origin: str, alone: bool, forum: Forum) -> I
                 f"{origin}: holds no dump, table or text file; name the file to read, and see "
                 "docs/sources.md for the formats"
             )
-        for file in chosen:
-            yield from _file_parts(file, forum)
+        for is_json, run in groupby(chosen, lambda file: file.ending in _JSON_ENDINGS):
+            if is_json:
+                yield from json_parts(list(run), forum)
+            else:
+                yield from chain.from_iterable(_file_parts(file, forum) for file in run)
     used = set(chosen)
     _ignore([file for file in files if file not in used])
 
@@ -157,8 +162,8 @@ def _text_parts(file: File, forum: Forum) -> Iterator[Part]:
     head = file.head.lstrip()
     if not head:
         raise InputError(f"{file.name}: is empty; check the export that made it")
-    if file.ending in _JSON_ENDINGS or re.match(r'[\[\s]*\{\s*["}]|\[\s*"', head):
-        return json_parts(file, forum)
+    if re.match(r'[\[\s]*\{\s*["}]|\[\s*"', head):
+        return json_parts([file], forum)
     if is_fasttext(file):
         return fasttext_parts(file)
     if file.ending == ".xml" or head.startswith("<?xml") or head.count("\0") > 8 + len(head) // 100:

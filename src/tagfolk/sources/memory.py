@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
-from tagfolk.community import POSTS, TEXTS, Community
+from tagfolk.community import POSTS, TEXTS, Community, as_moment
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
-
-_PLAIN_KEYS = POSTS.keys() - {"created"}
+from tagfolk.sources.columns import columns_for
 
 
 def as_community(data: Any) -> Community:
@@ -56,22 +56,33 @@ def _is_columns(data: Mapping[str, Any]) -> bool:
 
 
 def _plain_posts(items: list[Any]) -> pl.DataFrame | None:
-    """Texts, or dicts that hold only text and tidy lists under our own names."""
-    if all(type(item) is str for item in items):
+    """Texts, or dicts with our own names and values that need no cleaning."""
+    if set(map(type, items)) <= {str}:
         columns = {"body": items}
-    elif all(type(item) is dict and item.keys() <= _PLAIN_KEYS for item in items):
-        columns = {key: [item.get(key) for item in items] for key in set().union(*items)}
+    elif set(map(type, items)) == {dict} and _has_our_names(keys := frozenset().union(*items)):
+        columns = {key: [item.get(key) for item in items] for key in keys & POSTS.keys()}
     else:
         return None
-    if not {"title", "body"} & columns.keys() or None in columns.get("id", ()):
+    times = columns.pop("created", None)
+    if None in columns.get("id", ()):
         return None
     for key, cells in columns.items():
         if not all(map(_is_tidy_list if POSTS[key] == TEXTS else _is_short_text, cells)):
             return None
     try:
+        if times:
+            columns["created"] = [None if time is None else as_moment(time) for time in times]
         return pl.DataFrame([pl.Series(key, cells, POSTS[key]) for key, cells in columns.items()])
-    except (TypeError, ValueError):  # Half of a UTF-16 pair.
-        return None
+    except (AttributeError, OverflowError, TypeError, ValueError):
+        return None  # A time that is not ISO, or half of a UTF-16 pair.
+
+
+@lru_cache
+def _has_our_names(names: frozenset[Any]) -> bool:
+    """Whether these are the columns of posts, and no other among them could fill a role."""
+    if names.isdisjoint({"title", "body"}) or "kind" in names:
+        return False
+    return all(role == name for role, name in columns_for("posts", [*map(str, names)], {}).items())
 
 
 def _is_short_text(cell: Any) -> bool:
@@ -84,19 +95,11 @@ def _is_tidy_list(cell: Any) -> bool:
 
 
 def _is_clean(table: pl.DataFrame) -> bool:
-    """Whether the columns have the schema's names and types, and no other could fill a role."""
     schema = dict(zip(table.columns, table.dtypes, strict=True))
-    if "title" not in schema and "body" not in schema:
+    if not _has_our_names(frozenset(schema)) or ("id" in schema and table["id"].has_nulls()):
         return False
     if any(POSTS.get(name, dtype) != dtype for name, dtype in schema.items()):
         return False
-    if "id" in schema and table["id"].has_nulls():
-        return False
-    if not schema.keys() <= POSTS.keys():
-        from tagfolk.sources.columns import columns_for
-
-        if any(role != name for role, name in columns_for("posts", table.columns, {}).items()):
-            return False
     return table.estimated_size() < limits.POST_BYTES or all(
         (table[name].str.len_bytes() < limits.POST_BYTES // 2).all()
         for name in schema.keys() & {"title", "body"}

@@ -27,9 +27,11 @@ def _batches(parquet: Any, columns: list[str], origin: str) -> Iterator[Part]:
     about = parquet.metadata
     size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     # Repeated text is stored once, so the stored size may be far below the size in memory.
-    rows = min(max(1, 2 * CHUNK_BYTES * about.num_rows // max(size, 1)), 1 << 18)
+    rows = min(max(1, 4 * CHUNK_BYTES * about.num_rows // max(size, 1)), 1 << 18)
     first = 1
     for batch in parquet.iter_batches(rows, columns=columns, use_threads=False):
         batch.validate(full=True)
-        yield Part.numbered(cast(pl.DataFrame, pl.from_arrow(batch)), origin, first=first)
+        # Polars panics at damaged metadata, which nothing here needs.
+        table = cast(pl.DataFrame, pl.from_arrow(batch.replace_schema_metadata()))
+        yield Part.numbered(table, origin, first=first)
         first += batch.num_rows

@@ -76,19 +76,23 @@ def keys_of(records: Numbered) -> dict[str, None]:
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:
-    types = set(map(type, values)) - {type(None)}
-    if not types <= {str}:
+    if not (_types(values) <= {str} or _are_lists_of_text(values)):
         values = [_plain(value) for value in values]
-        types = set(map(type, values)) - {type(None)}
-    if types == {list}:
+    if _types(values) == {list}:
         # Far quicker than handing Polars a list for each row.
-        cells = [
-            None if value is None else json.dumps(value, ensure_ascii=False) for value in values
-        ]
-        return _texts(name, cells).str.json_decode(TEXTS)
-    if list in types:
+        whole = _texts(name, [json.dumps(values, ensure_ascii=False)])
+        return whole.str.json_decode(pl.List(TEXTS))[0].alias(name)
+    if list in _types(values):
         values = [json.dumps(value) if isinstance(value, list) else value for value in values]
     return _texts(name, values)
+
+
+def _types(values: Iterable[Any]) -> set[type]:
+    return set(map(type, values)) - {type(None)}
+
+
+def _are_lists_of_text(values: list[Any]) -> bool:
+    return _types(values) == {list} and _types(chain.from_iterable(filter(None, values))) <= {str}
 
 
 def _texts(name: str, values: list[Any]) -> pl.Series:

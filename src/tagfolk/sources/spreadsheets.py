@@ -9,6 +9,7 @@ from tagfolk.errors import InputError
 from tagfolk.sources.columns import TITLE_ROWS, header_row
 from tagfolk.sources.files import File, damaged
 from tagfolk.sources.parts import Part
+from tagfolk.sources.sheets import without_filler
 from tagfolk.sources.tables import Table
 
 
@@ -28,7 +29,8 @@ def spreadsheet_parts(file: File) -> Iterator[Part]:
             refusals.append((origin, error))
             continue
         rows = pl.DataFrame({need: cells[above + 1 :, header.index(need)] for need in table.needs})
-        yield from table.parts([Part.numbered(rows, origin, first=above + 2)])
+        batch = Part.numbered(rows.cast(pl.String), origin, first=above + 2)
+        yield from table.parts([without_filler(batch, table.columns, file.reading.account)])
     if refusals and len(refusals) == len(sheets):
         raise refusals[0][1]
     for origin, _ in refusals:

@@ -10,7 +10,7 @@ from tagfolk.errors import InputError
 from tagfolk.sources.dates import DateColumn
 from tagfolk.sources.files import File
 from tagfolk.sources.parts import ROW, Part, Reading
-from tagfolk.sources.stack_exchange_rules import member
+from tagfolk.sources.platform_rules import member
 from tagfolk.sources.tables import table_parts
 
 _POSTS = [
@@ -53,6 +53,10 @@ def dump_parts(files: Sequence[File], reading: Reading) -> Iterator[Part]:
     tables = [dump_table(file, alone=True) for file in files]
     if "posts" not in tables:
         raise InputError(f"{files[0].name}: a dump needs Posts.xml; give that file or archive too")
+    for place, table in enumerate(tables):
+        # Events have no ids by which a second copy would show.
+        if table in _ATTRIBUTES and table in tables[:place]:
+            raise InputError(f"{files[place].name}: is a second table of {table}; give one dump")
     outlines, acts = [], []
     for file, table in zip(files, tables, strict=True):
         if table == "posts":

@@ -110,7 +110,10 @@ def _write_workbook(batches: Iterator[pl.DataFrame], path: Path) -> None:
             sheet.freeze_panes(1, 0)
             for number, row in enumerate(_sheet_rows(batches)):
                 for column, cell in enumerate(row):
-                    if isinstance(cell, str):
+                    if isinstance(cell, str) and cell.startswith("<r>"):
+                        # XlsxWriter would copy this into the sheet as markup of its own.
+                        sheet.write_rich_string(number, column, *cell[:2], cell[2:])
+                    elif isinstance(cell, str):
                         sheet.write_string(number, column, cell)
                     elif cell is not None:
                         sheet.write(number, column, cell)

@@ -1,0 +1,47 @@
+"""What CSV files and workbooks hold besides data, as they have no nulls and people edit them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from tagfolk.sources.account import Account
+from tagfolk.sources.parts import Part
+
+_FILLER = r"\A[\s-]*\z|\A```\w*\z"
+_TOTAL = r"(?i)\A\s*((grand )?total|sum|合计|总计):?\s*\z"
+_NEVER_SUMMED = {"title", "body", "created", "time", "kind", "labels", "name"}
+_REFERENCES = {"parent", "author", "user", "post", "other"}
+_NO_ID = ["NULL", "\\N", "N/A", "n/a", "#N/A", "#REF!", "#DIV/0!", "<NA>"]
+# These may be members' names, so they mean none only among numbers.
+_NO_NUMBER = ["NA", "NaN", "nan", "None", "null", "-"]
+
+
+def without_filler(batch: Part, columns: Mapping[str, str], account: Account) -> Part:
+    """`columns` gives the column of each role."""
+    cells = {role: pl.nth(batch.rows.get_column_index(name)) for role, name in columns.items()}
+    blank = {role: cell.str.contains(_FILLER).fill_null(True) for role, cell in cells.items()}
+    batch = batch.without(pl.all_horizontal(blank.values()), "empty rows", account)
+    if len(cells) > 1:
+        is_header = pl.all_horizontal(cells[role] == name for role, name in columns.items())
+        batch = batch.without(is_header, "repeats of the header", account)
+    if (key := cells.get("id", cells.get("user"))) is not None:
+        telling = (blank[role] for role in blank.keys() & _NEVER_SUMMED)
+        is_total = pl.all_horizontal(key.str.contains(_TOTAL), *telling)
+        batch = batch.without(is_total, "rows of totals", account)
+    for role, name in columns.items():
+        if role in _REFERENCES:
+            batch = _with_nulls(batch, batch.rows[name], account)
+    return batch
+
+
+def _with_nulls(batch: Part, ids: pl.Series, account: Account) -> Part:
+    """Left alone, `NULL` would become the most active member."""
+    text = ids.str.strip_chars()
+    absent, doubtful = text.is_in(_NO_ID), text.is_in(_NO_NUMBER)
+    if doubtful.any() and text.filter(~absent & ~doubtful).str.contains(r"^(-?[\d.]+)?$").all():
+        absent |= doubtful
+    if not absent.any():
+        return batch
+    account.note("repaired", "ids that mean none", batch.example_of(ids, absent), int(absent.sum()))
+    return replace(batch, rows=batch.rows.with_columns(pl.when(~absent).then(ids).alias(ids.name)))
