@@ -16,7 +16,7 @@ from tagfolk.sources.csv_dialect import Dialect
 POST = {"post_number": 1, "user_id": 1, "cooked": "a", "created_at": "2020-01-01T00:00:00Z"}
 ITEM = {"question_id": 1, "title": "a", "owner": {"user_id": 1}, "answers": [{"answer_id": 2}]}
 SAMPLES = {
-    "a.csv": 'id,title,tags,date\n1,"a ""b""",<a><b>,3/14/20 1:02 PM\n2,茶,"[\'a\', \'b\']",2020-01-01',
+    "a.csv": 'id,title,tags,date\n1,"a ""b""",<a><b>,3/14/20 1:02 PM\n2,茶,[\'a\'],2020-01-01',
     "log.tsv": "user\tkind\ttime\tvalue\n1\tbuy\t1584198540\t1,234.5\n",
     "a.jsonl": '{"id": 1, "title": "a", "tags": ["a"]}\n{"id": 2, "body": "b", "tags": "a b"}\n',
     "topic.json": json.dumps({"id": 1, "tags": ["a"], "post_stream": {"posts": [POST]}}),

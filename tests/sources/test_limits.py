@@ -3,6 +3,7 @@ import zipfile
 
 import py7zr
 import pytest
+import xlsxwriter
 
 from tagfolk import InputError, sources
 from tagfolk.sources import limits
@@ -57,3 +58,13 @@ def test_an_archive_writes_nothing(tmp_path, monkeypatch):
 def test_front_matter_aliases_do_not_multiply(write, refusal):
     levels = "".join(f"l{n}: &l{n} [*l{n - 1}, *l{n - 1}]\n" for n in range(1, 60))
     assert "front matter" in refusal(write("a.md", f"---\nl0: &l0 [a]\n{levels}tags: *l59\n---\nx"))
+
+
+def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path, refusal):
+    for name, cell in (("filled.xlsx", "x"), ("formatted.xlsx", None)):
+        with xlsxwriter.Workbook(tmp_path / name) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["title", "Tea"])
+            sheet.write("XFD1048576", cell, book.add_format({"bold": True}))
+    assert "reaches XFD1048576" in refusal(tmp_path / "filled.xlsx")
+    assert sources.read(tmp_path / "formatted.xlsx").post_count == 1

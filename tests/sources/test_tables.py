@@ -348,3 +348,10 @@ def test_damaged_parquet(write, refusal):
     pyarrow.parquet.write_table(table, data := io.BytesIO())
     assert sources.read(write("a.parquet", data.getvalue())).post_count == 1
     assert "cut short" in refusal(write("a.parquet", data.getvalue()[:-20]))
+
+
+def test_a_zipped_table_in_a_community_folder(write, tmp_path):
+    write("posts.csv", CSV)
+    with zipfile.ZipFile(tmp_path / "events.csv.zip", "w") as archive:
+        archive.writestr("events.csv", "user,kind\nann,buy\n")
+    assert "buy" in sources.read(tmp_path).events["kind"]

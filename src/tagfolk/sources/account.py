@@ -14,6 +14,8 @@ class Entry:
     what: str
     count: int
     example: str
+    # Healthy sources of its kind have this too, so it is no cause for a warning.
+    is_routine: bool = False
 
     def __str__(self) -> str:
         first = f" (first: {self.example})" if self.example else ""
@@ -30,14 +32,18 @@ class Account:
     def entries(self) -> list[Entry]:
         return sorted(self._entries.values(), key=lambda entry: _ACTIONS.index(entry.action))
 
-    def note(self, action: str, what: str, example: str = "", count: int = 1) -> None:
+    def note(
+        self, action: str, what: str, example: str = "", count: int = 1, routine: bool = False
+    ) -> None:
         if count:
-            self._entries.setdefault((action, what), Entry(action, what, 0, example)).count += count
+            first = Entry(action, what, 0, example, routine)
+            self._entries.setdefault((action, what), first).count += count
 
     def log_changes(self) -> None:
         for entry in self.entries:
             if entry.action in ("repaired", "skipped"):
-                logging.getLogger("tagfolk").warning("%s", entry)
+                level = logging.INFO if entry.is_routine else logging.WARNING
+                logging.getLogger("tagfolk").log(level, "%s", entry)
 
 
 def quoted(value: object) -> str:

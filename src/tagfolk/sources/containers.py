@@ -58,11 +58,11 @@ def unpacked(file: File, stack: ExitStack) -> list[File]:
     if file.start.startswith(tuple(_DECOMPRESSORS)):
         file = _decompressed(file)
     if file.start.startswith(b"7z\xbc\xaf"):
-        from tagfolk.sources.seven_zip import seven_zip_members
+        from tagfolk.sources.seven_zip import sevenzip_members
 
-        members = seven_zip_members(file, stack)
+        members = sevenzip_members(file, stack)
     elif file.start.startswith(b"PK\x03\x04"):
-        members = _zip_members(file, stack)
+        members = zip_members(file, stack)
     elif file.start[257:262] == b"ustar":
         raise InputError(f"{file.name}: tar archives are not read; unpack it and give the folder")
     elif file.start and file.ending in (*ARCHIVE_ENDINGS, *_COMPRESSED_ENDINGS):
@@ -127,7 +127,7 @@ class _Metered(io.RawIOBase):
         return count
 
 
-def _zip_members(file: File, stack: ExitStack) -> list[File]:
+def zip_members(file: File, stack: ExitStack) -> list[File]:
     stream = stack.enter_context(file.open_seekable())
     with _zip_failures(file):
         archive = zipfile.ZipFile(stream)

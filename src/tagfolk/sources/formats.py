@@ -57,10 +57,14 @@ def _opened(source: str | Path, reading: Reading, stack: ExitStack) -> list[File
     files = files_in(source, reading, stack)
     if any(file.path.name in ("summary.json", "report.html") for file in files):
         files = [file for file in files if file.path.parent.name == "community"] or files
-    # A folder with an archive for each table, as Stack Overflow's dump and Kaggle's data came.
-    if Path(source).is_dir() and not any(_is_data(file) for file in files):
-        archives = [file for file in files if file.ending in ARCHIVE_ENDINGS]
-        files = [member for file in archives for member in unpacked(file, stack)] or files
+    if Path(source).is_dir():
+        # An archive for each table, as Stack Overflow's dump came, or `events.csv.zip`.
+        archives = {file for file in files if file.ending in ARCHIVE_ENDINGS}
+        if any(map(_is_data, files)):
+            archives = {file for file in archives if file.stem.partition(".")[0] in TABLES}
+        files = [
+            x for file in files for x in (unpacked(file, stack) if file in archives else [file])
+        ]
     if not files:
         raise InputError(f"{source}: holds no files; check the path")
     return files

@@ -8,6 +8,7 @@ ROW_BYTES = 64 << 20
 # For formats that are parsed in one piece.
 DOCUMENT_BYTES = 1 << 30
 JSON_DEPTH = 100
+SHEET_CELLS = 100_000_000
 EXPANSION = 200
 FREE_EXPANSION_BYTES = 256 << 20
 

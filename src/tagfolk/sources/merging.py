@@ -40,7 +40,10 @@ def merge(parts: Iterable[Part], account: Account) -> Community:
     names = pl.concat([NAMES.to_frame(), *(conform(p.rows, NAMES) for p in gathered["names"])])
     names = names.drop_nulls().unique("user", keep="last", maintain_order=True)
     account.note("read", "posts", count=community.post_count)
-    for what, table in {"events": events, "labelled members": labels, "names": names}.items():
+    # Where the events include no writing, the community adds one for each post.
+    adds = community.post_count and not events["kind"].is_in(["post", "answer"]).any()
+    acts = "events besides the posts" if adds else "events"
+    for what, table in {acts: events, "labelled members": labels, "names": names}.items():
         account.note("read", what, count=table.height)
     return community.with_tables(events, labels, names)
 

@@ -55,10 +55,12 @@ class Part:
     def example_of(self, values: pl.Series, where: pl.Series) -> str:
         return f"{self.example(where)}: {quoted(values.filter(where)[0])}"
 
-    def without(self, unwanted: pl.Expr | pl.Series, what: str, account: Account) -> "Part":
+    def without(
+        self, unwanted: pl.Expr | pl.Series, what: str, account: Account, routine: bool = False
+    ) -> "Part":
         """Drop rows, and account for them."""
         where = self.rows.select(unwanted).to_series().fill_null(False)
         if not where.any():
             return self
-        account.note("skipped", what, self.example(where), int(where.sum()))
+        account.note("skipped", what, self.example(where), int(where.sum()), routine)
         return replace(self, rows=self.rows.filter(~where))

@@ -42,9 +42,11 @@ def public_posts(part: Part, columns: dict[str, pl.Series], account: Account) ->
     part = replace(part, rows=part.rows.with_columns(**columns))
     for name, (pattern, what) in (_STACK_EXCHANGE | _DISCOURSE).items():
         if name in columns:
-            part = part.without(pl.col(name).str.contains(pattern), what, account)
+            part = part.without(pl.col(name).str.contains(pattern), what, account, routine=True)
     if "id" in part.rows and columns.keys() & {"PostTypeId", "OwnerUserId"}:
-        part = part.without(pl.col("id").is_in(_PLANTED_IDS), "planted posts", account)
+        part = part.without(
+            pl.col("id").is_in(_PLANTED_IDS), "planted posts", account, routine=True
+        )
     rows = part.rows
     if "author" in rows and "OwnerUserId" in columns:
         rows = rows.with_columns(member("author"))

@@ -80,12 +80,16 @@ def _events(table: str, batch: Part, reading: Reading) -> Part:
     user = "Id" if table == "users" else "UserId"
     if table == "votes":
         is_known = pl.col("VoteTypeId").is_in(list(_VOTES)).fill_null(False)
-        batch = batch.without(~is_known, "moderation votes and bounty awards", account)
+        batch = batch.without(
+            ~is_known, "moderation votes and bounty awards", account, routine=True
+        )
         kind = pl.col("VoteTypeId").replace(_VOTES)
     else:
         kind = pl.lit({"comments": "comment", "users": "join", "badges": "badge"}[table])
     if table in ("users", "badges"):
-        batch = batch.without(member(user).is_null(), "accounts and badges of robots", account)
+        batch = batch.without(
+            member(user).is_null(), "accounts and badges of robots", account, routine=True
+        )
     dates = batch.rows["Date" if table == "badges" else "CreationDate"]
     absent = pl.lit(None, pl.String)
     rows = batch.rows.select(
@@ -113,4 +117,4 @@ def _with_targets(acts: list[Part], posts: pl.DataFrame, reading: Reading) -> It
         rows = rows.with_columns(user=pl.when(is_accept).then("asker").otherwise("user"))
         orphan = pl.col("found").is_null() & ~pl.col("kind").is_in(["join", "badge"])
         what = "votes and comments on posts that are not in the dump"
-        yield Part(rows, origin, "events").without(orphan, what, reading.account)
+        yield Part(rows, origin, "events").without(orphan, what, reading.account, routine=True)

@@ -47,7 +47,8 @@ def forum_parts(url: str, reading: Reading) -> Iterator[Part]:
             # The topic itself is checked too, as it may have been moved since it was listed.
             topic = listed if why_unfit(listed) else saved.get(listed) or _fetched(client, listed)
             if unfit := why_unfit(topic):
-                reading.account.note("skipped", unfit, f"{client.name}, topic {listed['id']}")
+                place = f"{client.name}, topic {listed['id']}"
+                reading.account.note("skipped", unfit, place, routine=True)
             else:
                 saved.put(listed, topic)
                 forum.add(topic, client.name)

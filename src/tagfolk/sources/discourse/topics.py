@@ -146,7 +146,7 @@ class Forum:
         account, place = self._reading.account, f"{topic['origin']}, topic {topic['id']}"
         closed = self._restricted.get(str(topic.get("category_id")))
         if unfit := topic["unfit"] or (closed and not self._reading.restricted and RESTRICTED):
-            account.note("skipped", unfit, place)
+            account.note("skipped", unfit, place, routine=True)
             return
         absent = max(0, topic["expected"] - len(topic["posts"]))
         account.note("skipped", "replies that the JSON lists but does not hold", place, absent)
@@ -154,7 +154,7 @@ class Forum:
             yield _row(topic, {"post_number": 1, **topic["opening"]})
         for _, post in sorted(topic["posts"].items(), key=lambda pair: pair[0].zfill(9)):
             if post["unfit"]:
-                account.note("skipped", post["unfit"], place)
+                account.note("skipped", post["unfit"], place, routine=True)
             else:
                 yield _row(topic, post)
 
