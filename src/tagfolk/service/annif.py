@@ -5,14 +5,16 @@ from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.exceptions import HTTPException
 
 from tagfolk import __version__
 from tagfolk.service.api import as_json, engine_of
 from tagfolk.service.engine import Call
 from tagfolk.service.feedback import TaggedPost
+from tagfolk.service.guard import MAX_BODY_BYTES
 from tagfolk.service.schemas import MAX_TAGS, Post, Tag, Text, check_batch
 from tagfolk.service.served import Served
 
@@ -25,6 +27,7 @@ _PROJECT = "tags"
 _LANGUAGES = ["en", "zh"]
 _URI_PREFIX = "urn:tagfolk:tag:"
 _MAX_DOCUMENTS = 32
+_FORM = "application/x-www-form-urlencoded"
 _EXAMPLE = "There are aphids under my tomato leaves."
 
 
@@ -37,7 +40,7 @@ class Options(BaseModel):
 class SuggestForm(Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"text": _EXAMPLE, "limit": 3}]})
 
-    text: str = Field("", description="Required, but may be empty.")
+    text: str
     metadata_title: str | None = None
     metadata_author: str | None = None
 
@@ -127,14 +130,21 @@ async def show_project(project_id: str, request: Request) -> Project:
     return _projects(_served(request, project_id))[0]
 
 
-@router.post("/projects/{project_id}/suggest", response_model=Suggestions)
-async def suggest(
-    project_id: str, form: Annotated[SuggestForm, Form()], request: Request
-) -> Response:
+@router.post(
+    "/projects/{project_id}/suggest",
+    response_model=Suggestions,
+    openapi_extra={
+        "requestBody": {"content": {_FORM: {"schema": SuggestForm.model_json_schema()}}}
+    },
+)
+async def suggest(project_id: str, request: Request) -> Response:
     """Tags for one text, sent as a form."""
-    # FastAPI takes an empty field for a missing one, which Annif does not.
-    if "text" not in await request.form():
-        raise HTTPException(400, "text: this form field is required")
+    # FastAPI's own reading of a form refuses an empty text and a long one. Annif takes both.
+    async with request.form(max_part_size=MAX_BODY_BYTES) as fields:
+        try:
+            form = SuggestForm.model_validate(dict(fields))
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
     post = Post(title=form.metadata_title, body=form.text, author=form.metadata_author)
     (results,) = await _subjects(request, project_id, [post], form)
     return as_json({"results": results})

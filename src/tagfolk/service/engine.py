@@ -101,8 +101,6 @@ class Engine:
             start = time.monotonic()
             try:
                 self.refresh()
-            except FileNotFoundError:
-                pass  # Its successor is on the way.
             except Exception as error:
                 is_a_bug = not isinstance(error, TagfolkError)
                 log.warning("Still serving the earlier model: %s", error, exc_info=is_a_bug)

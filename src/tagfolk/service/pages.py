@@ -62,7 +62,7 @@ def show_member(request: Request, user: str) -> Response:
 def list_tags(request: Request, query: Annotated[TagQuery, Query()]) -> Response:
     tags = _tags_of(request)
     page = page_of(tags.find(query), query.page)
-    trends = [tags.trend(row["tag"]) for row in page.rows]
+    trends = [tags.rough_trend(row["tag"]) for row in page.rows]
     return render(request, "tags.html", query=query, page=page, trends=trends)
 
 
@@ -161,7 +161,8 @@ def _read_draft(engine: Engine, post: Post) -> dict[str, Any]:
         chosen = engine.predict_now([post], Call("tags"))[0]["tags"]
         (row,) = engine.predict_now([post], Call("tags", max(_TAGS_SHOWN, len(chosen))))
         scores = dict(zip(row["tags"], row["scores"], strict=True))
-    evidence = served.models["tags"].evidence(post.model_dump(), chosen) if chosen else {}
+    text = {"title": post.title, "body": post.body}
+    evidence = served.models["tags"].evidence(text, chosen) if chosen else {}
     phrases = engine.predict_now([post], Call("keyphrases"))[0]["keyphrases"]
     words = {f"tag-{place}": evidence[tag] for place, tag in enumerate(chosen)}
     words |= {f"phrase-{place}": [phrase] for place, phrase in enumerate(phrases)}

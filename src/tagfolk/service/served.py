@@ -65,7 +65,7 @@ class Location:
         watched = [*self.files]
         if self.folder:
             watched += [self.folder / "summary.json", *sorted(self.folder.glob("models/*.tagfolk"))]
-        return [path.stat().st_mtime_ns for path in watched]
+        return [path.stat().st_mtime_ns for path in watched if path.exists()]
 
     def open(self) -> Served:
         profile = Profile.open(self.folder) if self.folder else None

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -11,6 +12,7 @@ from tagfolk.pipeline import Profile
 from tagfolk.report.activity import counts_over_time, period_days
 from tagfolk.service.listing import matching, ordered, search_key
 
+_ROUGH_PERIODS = 12
 _QUALITY = pl.Schema(
     {"tag": pl.String(), "tested": pl.Int64()}
     | dict.fromkeys(["precision", "recall", "f1"], pl.Float64())
@@ -30,6 +32,11 @@ class TagDirectory:
             pl.col("tags").list.len() > 0
         )
         self._start = self._posts["created"].min()
+        self._spans = None
+        if self._now and isinstance(self._start, datetime):
+            elapsed = (pl.col("created") - self._start) / (self._now - self._start)
+            span = (elapsed * _ROUGH_PERIODS).clip(0, _ROUGH_PERIODS - 1).cast(pl.UInt8)
+            self._spans = self._posts.select(span).to_series()
         uses = (
             self._posts.select(tag="tags")
             .with_row_index("rows")
@@ -60,11 +67,18 @@ class TagDirectory:
         row = self.table.row(self._places[tag], named=True)
         return {
             "tag": {**row, "share": row["posts"] / self._posts.height},
-            "trend": self.trend(tag),
+            "trend": self._trend(tag),
             "related": self._related(tag, row["posts"]),
         }
 
-    def trend(self, tag: str) -> dict[str, Any] | None:
+    def rough_trend(self, tag: str) -> list[int]:
+        """Posts in a few equal periods, for a chart the size of a word."""
+        if self._spans is None:
+            return []
+        spans = self._spans.gather(self._rows[self._places[tag]]).drop_nulls()
+        return np.bincount(spans, minlength=_ROUGH_PERIODS).tolist()
+
+    def _trend(self, tag: str) -> dict[str, Any] | None:
         if self._now is None or not isinstance(self._start, datetime):
             return None
         times = self._posts["created"].gather(self._rows[self._places[tag]]).drop_nulls()
