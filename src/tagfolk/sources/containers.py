@@ -58,9 +58,9 @@ def unpacked(file: File, stack: ExitStack) -> list[File]:
     if file.start.startswith(tuple(_DECOMPRESSORS)):
         file = _decompressed(file)
     if file.start.startswith(b"7z\xbc\xaf"):
-        from tagfolk.sources.seven_zip import sevenzip_members
+        from tagfolk.sources.seven_zip import seven_zip_members
 
-        members = sevenzip_members(file, stack)
+        members = seven_zip_members(file, stack)
     elif file.start.startswith(b"PK\x03\x04"):
         members = zip_members(file, stack)
     elif file.start[257:262] == b"ustar":
