@@ -41,10 +41,15 @@ def lean_kernel(function: F) -> F:
 def helper(function: F) -> F:
     """A function that only kernels call. It may not allocate arrays.
 
-    Without reference counting and Python wrappers it is cheaper to call and to compile.
+    Without reference counting and Python wrappers it is cheaper to call and to compile. It is
+    always inlined, or a fresh kernel and a cached one could round floats differently.
     """
     return numba.njit(
-        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
     )(function)
 
 
@@ -62,7 +67,7 @@ def _prefetch_address(_: Any, address: Any) -> Any:
 
 @helper
 def prefetch(array: Any, at: int, lines: int) -> None:
-    """Ask for a few cache lines from `array[at]` on, ahead of a read that the CPU cannot foresee."""
+    """Ask for a few cache lines from `array[at]` on, ahead of a read the CPU cannot foresee."""
     for line in range(lines):
         _prefetch_address(array.ctypes.data + numba.uint64(at * array.itemsize + 64 * line))
 

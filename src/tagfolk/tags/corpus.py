@@ -83,7 +83,7 @@ def read_corpus(
 
 
 def _number_tags(lists: pl.Series, known: list[str], limit: int | None) -> tuple[list[str], Rows]:
-    """The known tags, then the new ones from the commonest down; and each post's, without repeats."""
+    """The known tags, then new ones from the commonest down; and each post's, once each."""
     flat, starts = flatten(lists)
     counts = (
         flat.drop_nulls().alias("tag").value_counts().sort("count", "tag", descending=[True, False])

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagfolk.kernels import helper, lean_kernel
 from tagfolk.tags.facts import Facts
-from tagfolk.tags.keys import FIELD_SHIFT, HEADING, SOURCE
+from tagfolk.tags.keys import FIELD_SHIFT, HEADING, PAIRS, SOURCE
 from tagfolk.tags.posts import Posts
 from tagfolk.tags.rows import Rows, entries_of
 from tagfolk.tags.signals import Signal as S
@@ -116,13 +116,14 @@ def _describe(
 ) -> None:
     vectors = posts.vectors
     for post in range(len(posts.authors)):
-        length = in_title = in_code = 0
+        length = in_title = in_code = pairs = 0
         for entry in entries_of(vectors, post):
             scratch.weight[vectors.index[entry]] = vectors.value[entry]
             field = keys[vectors.index[entry]] >> FIELD_SHIFT
             length += 1
             in_title += field == HEADING
             in_code += field == SOURCE
+            pairs += field == PAIRS
 
         best, second, best_votes, likely, named = f32(-2), f32(-2), f32(1e-6), f32(0), f32(0)
         for at in entries_of(candidates, post):
@@ -154,7 +155,7 @@ def _describe(
                 row[column] = facts.constants[tag, column - S.FREQUENCY.value]
             row[S.AUTHOR_POSTS.value], row[S.KNOWN_WORDS.value] = history, posts.known[post]
             row[S.POST_LENGTH.value], row[S.TITLE_LENGTH.value] = post_length, title_length
-            row[S.HAS_CODE.value] = in_code > 0
+            row[S.HAS_CODE.value], row[S.KNOWN_PAIRS.value] = in_code > 0, np.sqrt(f32(pairs))
             row[S.BEST_SCORE.value], row[S.BEST_VOTES.value] = best, np.sqrt(best_votes)
             row[S.LIKELY_TAGS.value], row[S.NAMED_TAGS.value] = np.sqrt(likely), np.sqrt(named)
 

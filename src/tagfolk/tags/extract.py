@@ -13,7 +13,7 @@ from tagfolk.text import Documents
 from tagfolk.text.tokens import GAP_LINE, GAP_NONE, GAP_SENTENCE, INLINE_CODE, TITLE
 
 # A word in the title counts as this many in the body.
-_TITLE_COUNT = 2
+TITLE_COUNT = 2
 _LONGEST_STAND_IN_TITLE = 30
 
 
@@ -59,7 +59,7 @@ def extract(documents: Documents, recipe: Recipe, spotter: Spotter) -> Extracted
         _Tokens(documents.starts, documents.word, documents.field, documents.gap),
         words,
         spotter,
-        (recipe.word_ngrams, recipe.code_ngrams, int(recipe.titled), per_token),
+        (recipe.word_ngrams, recipe.code_ngrams, per_token),
         np.zeros(1 << (per_token * longest).bit_length(), np.uint32),
         out,
     )
@@ -91,11 +91,12 @@ def _count(
 
 
 @helper
-def _title_end(tokens: _Tokens, first: int, stop: int, titled: int) -> int:
+def _title_end(tokens: _Tokens, first: int, stop: int) -> int:
+    """Where the title ends. The first sentence stands in for one that is missing."""
     end = first
     while end < stop and tokens.field[end] == TITLE:
         end += 1
-    if end == first and titled:
+    if end == first:
         stop = min(stop, first + _LONGEST_STAND_IN_TITLE)
         while end < stop and (end == first or tokens.gap[end] < GAP_SENTENCE):
             end += 1
@@ -107,15 +108,15 @@ def _extract(
     tokens: _Tokens,
     words: _Words,
     spotter: Spotter,
-    settings: tuple[int, int, int, int],
+    settings: tuple[int, int, int],
     table: np.ndarray,
     out: Extracted,
 ) -> None:
-    word_ngrams, code_ngrams, titled, per_token = settings
+    word_ngrams, code_ngrams, per_token = settings
     filled = 0
     for post in range(len(out.fingerprints)):
         first, stop, row = tokens.starts[post], tokens.starts[post + 1], filled
-        title_end = _title_end(tokens, first, stop, titled)
+        title_end = _title_end(tokens, first, stop)
         size = 1
         while size <= per_token * (stop - first):
             size *= 2
@@ -126,7 +127,7 @@ def _extract(
             stem, spelled = words.stem_hash[word], words.word_hash[word]
             fingerprint = (fingerprint ^ (fingerprint >> u64(31)) ^ spelled) * MIXER
             in_code, in_title = tokens.field[u64(token)] >= INLINE_CODE, token < title_end
-            times = _TITLE_COUNT if in_title else 1
+            times = TITLE_COUNT if in_title else 1
 
             # Runs of words that end here. Chinese words and Thai letters are paired everywhere.
             order = code_ngrams if in_code else word_ngrams if in_title else 1

@@ -202,5 +202,3 @@ def _solve(
                 filled = _collect(dense, vectors, np.int64(examples.index[example]), out, filled)
         filled = _collect(dense, start, tag, out, filled)
         out.starts[tag + 1], bias[tag] = filled, offset
-
-

@@ -52,7 +52,9 @@ def _count_bits(bits: np.uint64) -> np.uint64:
     # The compiler knows this pattern and emits one instruction.
     bits -= (bits >> u64(1)) & u64(0x5555555555555555)
     bits = (bits & u64(0x3333333333333333)) + ((bits >> u64(2)) & u64(0x3333333333333333))
-    return (((bits + (bits >> u64(4))) & u64(0x0F0F0F0F0F0F0F0F)) * u64(0x0101010101010101)) >> u64(56)
+    return (((bits + (bits >> u64(4))) & u64(0x0F0F0F0F0F0F0F0F)) * u64(0x0101010101010101)) >> u64(
+        56
+    )
 
 
 @lean_kernel
@@ -69,7 +71,10 @@ def _score(
                 for place in entries_of(weights, feature):
                     sums[weights.index[place]] += value * weights.value[place]
                 continue
-            index, row = scorer.index[scorer.indexed[feature]], weights.value[weights.starts[feature] :]
+            index, row = (
+                scorer.index[scorer.indexed[feature]],
+                weights.value[weights.starts[feature] :],
+            )
             for candidate in entries_of(candidates, post):
                 tag = u64(candidates.index[candidate])
                 word, bit = index[tag >> u64(5)], tag & u64(31)

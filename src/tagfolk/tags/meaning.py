@@ -17,7 +17,7 @@ _HINTS, _HINT_VOTES = 12, 0.25
 
 @dataclass
 class Meaning:
-    """`sums` has the sum of each tag's posts' embeddings, and `gram` their product with themselves."""
+    """`sums` adds up the embeddings of each tag's posts. `gram` is X'X over all posts."""
 
     names: np.ndarray
     sums: np.ndarray
@@ -46,7 +46,7 @@ class Meaning:
         return tuple(np.ascontiguousarray(array.T, np.float32) for array in arrays)
 
     def affinities(self, embeddings: np.ndarray) -> np.ndarray:
-        """By view, post and tag: likeness to its name and centroid, ridge score, neighbours' vote."""
+        """By view, post and tag. The views are name, centroid, ridge score and neighbours."""
         names, centroids, ridge, remembered = self._directions
         likeness = embeddings @ remembered
         count = min(_NEIGHBOURS, likeness.shape[1])

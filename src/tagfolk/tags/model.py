@@ -18,7 +18,10 @@ _FILLER_SCALE = 0.01
 
 @dataclass
 class TagModel:
-    """`fewest` and `most` are the numbers of tags that training posts had."""
+    """`fewest` and `most` are the numbers of tags that training posts had.
+
+    `held_out` has scores on the latest training posts, from before they were learned.
+    """
 
     evidence: Evidence
     ranker: Ranker
@@ -26,6 +29,7 @@ class TagModel:
     fewest: int
     most: int
     unlisted: float
+    held_out: dict[str, float]
 
     @cached_property
     def choice(self) -> Choice:

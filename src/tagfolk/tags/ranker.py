@@ -19,9 +19,9 @@ _UNITS = 32
 _BATCH = 256
 _PASSES, _MOST_STEPS = 8, 5_000
 _RATE = 0.01
-_PLAINLY_WRONG = 12
+_PLAINLY_WRONG = 20
 # The penalty on squared weights: a share of the mean loss, and a fixed sum that rules small data.
-_DECAY, _PRIOR_DECAY = 1e-4, 5.0
+_DECAY, _PRIOR_DECAY = 1e-4, 2.0
 
 # The networks learn a correction to this rule, which is all that a handful of posts can give.
 _RULE = {Signal.SCORE: 3.0, Signal.NAME_PRECISION: 2.0, Signal.VOTE_SHARE: 1.5}
@@ -178,7 +178,9 @@ def _train(
             prefetch(signals[rows[min(at + 8, _BATCH - 1)]], 0, 3)
             batch.margin[at], row = rule[rows[at]] + units[_UNITS, 0], signals[rows[at]]
             for signal in range(len(row)):
-                batch.signals[signal, at] = (row[signal] - standard[0, signal]) * standard[1, signal]
+                batch.signals[signal, at] = (row[signal] - standard[0, signal]) * standard[
+                    1, signal
+                ]
         _forward(units, batch)
         slope[_UNITS, 0] = 0
         for at in range(_BATCH):

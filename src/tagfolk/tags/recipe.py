@@ -13,5 +13,3 @@ class Recipe(NamedTuple):
     word_ngrams: int
     code_ngrams: int
     encoder: str | None
-    # Whether the training posts had titles. If so, an untitled text's first sentence stands in.
-    titled: bool

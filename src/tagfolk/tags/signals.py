@@ -1,4 +1,7 @@
-"""The signals that describe a candidate tag of a post: the ranker's input columns."""
+"""The signals that describe a candidate tag of a post: the ranker's input columns.
+
+The ranker reads them in eights, so their number is a multiple of eight.
+"""
 
 from enum import IntEnum, auto
 
@@ -45,8 +48,8 @@ class Signal(IntEnum):
     TITLE_LENGTH = auto()
     HAS_CODE = auto()
     KNOWN_WORDS = auto()
+    KNOWN_PAIRS = auto()
     BEST_SCORE = auto()
     BEST_VOTES = auto()
     LIKELY_TAGS = auto()
     NAMED_TAGS = auto()
-    SPARE = auto()

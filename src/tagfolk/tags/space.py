@@ -12,7 +12,7 @@ from tagfolk.tags.recipe import Recipe
 from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed, u64
 
 # The length of each field's part of a vector, in the order of `keys.WORDS` and its kin.
-FIELD_WEIGHTS = np.array([1.0, 0.4, 0.7, 0.45], np.float32)
+FIELD_WEIGHTS = np.array([0.9, 0.3, 0.7, 0.6], np.float32)
 
 _COUNTS = np.arange(256, dtype=np.float32)
 _COUNT_WEIGHTS = {

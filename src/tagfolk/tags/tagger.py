@@ -71,7 +71,7 @@ class Tagger(Estimator[TagModel]):
         return self._model.evidence.reader.tags
 
     def fit(self, data: Any, y: Any = None) -> Self:
-        """Learn from the posts that have tags. `y`, a list of tags for each post, replaces theirs."""
+        """Learn from the posts that have tags. `y` gives each post's tags instead."""
         community = _with_tags(as_community(data), y)
         with thread_limit(self.n_jobs):
             corpus = read_corpus(community, self._recipe(community), self.max_tags)
@@ -96,7 +96,7 @@ class Tagger(Estimator[TagModel]):
     ) -> pl.DataFrame:
         """`id`, `tags` and `scores` for each post: its best set of tags, or exactly `top`.
 
-        `min_precision` keeps only tags that are at least that likely to be right, which may be none.
+        `min_precision` keeps only the tags that are at least that likely to be right, if any.
         """
         parts = list(
             self.predict_batches(data, top=top, explain=explain, min_precision=min_precision)
@@ -171,7 +171,6 @@ class Tagger(Estimator[TagModel]):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise UsageError(f"{name} must be 1 or more, not {value}")
         tagged = tagged_posts(community)
-        titled = (community.post_columns(["title"])["title"].str.len_bytes() > 0).fill_null(False)
         return Recipe(
             self.weighting,
             self.stem,
@@ -180,12 +179,11 @@ class Tagger(Estimator[TagModel]):
             self.word_ngrams,
             self.code_ngrams,
             self.encoder and str(self.encoder),
-            bool(titled.to_numpy()[tagged].mean() > 0.5),
         )
 
     def _adopt(self, model: TagModel) -> Self:
         facts = {"posts": model.evidence.counts.posts, "tags": len(model.evidence.reader.tags)}
-        return self._keep(model, facts, {})
+        return self._keep(model, facts, model.held_out)
 
 
 def _with_tags(community: Community, tags: Any) -> Community:

@@ -1,6 +1,8 @@
 """Train a tag model, or teach one more posts."""
 
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from tagfolk.tags.copies import no_copies
 from tagfolk.tags.corpus import Corpus
 from tagfolk.tags.counts import counted, no_counts
 from tagfolk.tags.evidence import POSTS_AT_ONCE, Evidence
+from tagfolk.tags.fragments import fragments_of
 from tagfolk.tags.linear import Problem, examples_of, pose, solve, untrained
 from tagfolk.tags.meaning import no_meaning
 from tagfolk.tags.model import TagModel
@@ -18,16 +21,26 @@ from tagfolk.tags.posts import pieces
 from tagfolk.tags.ranker import fit_ranker
 from tagfolk.tags.rows import Rows, no_rows, shared_entries, stacked
 from tagfolk.tags.shortlist import Voters, shortlist
+from tagfolk.tags.signals import Signal
 from tagfolk.text.encoder import load_encoder
 
 # The shortlist has this many tags, or this many for each tag of a usual post if that is more.
 _SHORTLIST, _SHORTLIST_PER_TAG, _LONGEST_SHORTLIST = 40, 6, 200
 # The ranker learns from held-out posts. A small site is split in several ways to find enough.
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 1_000, 12_000
-_PASSES, _FURTHER_PASSES = 3, 2
+_PASSES, _FURTHER_PASSES = 4, 2
+_POSTS_PER_FRAGMENT = 4
 _POSTS_PER_PART = 2_048
 
-Lesson = tuple[np.ndarray, np.ndarray, int, int]
+
+class Lesson(NamedTuple):
+    """Held-out posts: their candidates' signals, which candidates and which of the SVMs' first
+    choices were right, and each post's number of tags."""
+
+    signals: np.ndarray
+    right: np.ndarray
+    first_right: np.ndarray
+    tags: np.ndarray
 
 
 def train(corpus: Corpus, seed: int) -> TagModel:
@@ -39,6 +52,7 @@ def train(corpus: Corpus, seed: int) -> TagModel:
     folds = min(-(-_ENOUGH_HELD_OUT // max(held, 1)), 5 if held else 1)
 
     lessons: list[Lesson] = []
+    drills: list[Lesson] = []
     for fold in reversed(range(folds)):
         stop = len(order) - fold * held
         held_out, rest = order[stop - held : stop], np.delete(order, slice(stop - held, stop))
@@ -51,15 +65,27 @@ def train(corpus: Corpus, seed: int) -> TagModel:
             ~np.isin(corpus.posts.fingerprints[held_out], corpus.posts.fingerprints[rest])
         ]
         lessons += map_parts(_lesson, pieces(fresh, POSTS_AT_ONCE) or [fresh], evidence, corpus)
+        # An encoder would need the fragments' text.
+        cut_down = pieces(fresh[::_POSTS_PER_FRAGMENT], POSTS_AT_ONCE) if not blank.meaning else []
+        drills += map_parts(_lesson, cut_down, evidence, corpus, seed)
 
-    signals, right, tags, posts = zip(*lessons, strict=True)
-    ranker = fit_ranker(np.concatenate(signals), np.concatenate(right), seed)
-    unlisted = (sum(tags) - sum(map(np.count_nonzero, right))) / max(sum(posts), 1)
+    signals, right = (
+        np.concatenate(part) for part in islice(zip(*lessons, *drills, strict=True), 2)
+    )
+    ranker = fit_ranker(signals, right, seed)
+    right, first_right, tags = (
+        np.concatenate(part) for part in islice(zip(*lessons, strict=True), 1, 4)
+    )
+    unlisted = float(tags.sum() - right.sum()) / max(len(tags), 1)
+    scores = {}
+    if len(tags):
+        scores["shortlist recall"] = float(right.sum() / tags.sum())
+        scores["P@1 before ranking"] = float(first_right.sum() / len(tags))
     linear, _ = solve(problem, _mask(corpus, order), blank.linear, _FURTHER_PASSES, seed)
     evidence = replace(_with_counts(evidence, corpus, held_out), linear=linear)
     copies = no_copies().including(corpus.posts.fingerprints[order], corpus.labels.take(order))
     return TagModel(
-        evidence, ranker, copies, int(lengths.min()), int(lengths.max()), float(unlisted)
+        evidence, ranker, copies, int(lengths.min()), int(lengths.max()), unlisted, scores
     )
 
 
@@ -122,11 +148,16 @@ def _examples(
     return examples_of(shortlist(posts.vectors, posts.authors, own, hints, voters, size), labels)
 
 
-def _lesson(numbers: np.ndarray, evidence: Evidence, corpus: Corpus) -> Lesson:
-    """The signals of these posts' candidates, which are right, and the tags and posts in all."""
-    candidates, signals = evidence.weigh(corpus.posts.take(numbers))
+def _lesson(
+    numbers: np.ndarray, evidence: Evidence, corpus: Corpus, cut_seed: int | None = None
+) -> Lesson:
+    posts = corpus.posts.take(numbers)
+    if cut_seed is not None:
+        posts = fragments_of(posts, corpus.reader, cut_seed)
+    candidates, signals = evidence.weigh(posts)
     labels = corpus.labels.take(numbers)
-    return signals, shared_entries(candidates, labels), len(labels.index), len(numbers)
+    right = shared_entries(candidates, labels)
+    return Lesson(signals, right, right[signals[:, Signal.SCORE_LEAD] > 0], labels.lengths())
 
 
 def _mask(corpus: Corpus, numbers: np.ndarray) -> np.ndarray:

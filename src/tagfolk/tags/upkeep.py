@@ -19,7 +19,7 @@ _NOTABLE_CHANGE = 2.5
 
 
 def coverage_curve(community: Community, points: int = 30) -> pl.DataFrame:
-    """`best_f1`, the mean F1 of a perfect tagger that knows only so many of the commonest `tags`."""
+    """`best_f1`: the mean F1 of a perfect tagger limited to so many of the commonest `tags`."""
     uses = _uses(community)
     counts = uses.group_by("tag").len().sort("len", "tag", descending=[True, False])
     ranked = uses.join(counts.with_row_index("rank"), on="tag").sort("post", "rank")
@@ -64,13 +64,13 @@ def tag_trends(community: Community) -> pl.DataFrame:
 
 
 def likely_synonyms(community: Community) -> pl.DataFrame:
-    """Pairs of tags that may be one: `synonym` is the rarer, and `reason` says what gave it away."""
+    """Pairs of tags that may be one: `synonym` is the rarer, and `reason` says why."""
     from scipy.sparse import csr_array
     from sklearn.preprocessing import normalize
 
     tagged = tagged_posts(community)
     sample = community.with_posts(tagged & (np.cumsum(tagged[::-1])[::-1] <= _SYNONYM_POSTS))
-    corpus = read_corpus(sample, Recipe("tfidf", True, True, 1, 1, 1, None, False), _SYNONYM_TAGS)
+    corpus = read_corpus(sample, Recipe("tfidf", True, True, 1, 1, 1, None), _SYNONYM_TAGS)
     tags, names = corpus.reader.tags, corpus.reader.names.whole[0]
     vectors, labels = (
         csr_array((rows.value, rows.index, rows.starts), (rows.height, width))

@@ -75,7 +75,9 @@ def build_vocabulary(
         """These rows and their folded lines. Plain ASCII, the usual case, needs no Unicode."""
         plain, other = wanted & is_plain, wanted & ~is_plain
         rows = np.concatenate([np.flatnonzero(plain), np.flatnonzero(other)])
-        plain_lines, other_lines = (lines[np.repeat(mask, sizes)].tobytes() for mask in (plain, other))
+        plain_lines, other_lines = (
+            lines[np.repeat(mask, sizes)].tobytes() for mask in (plain, other)
+        )
         return rows, plain_lines.lower() + fold(_decode(other_lines)).encode()
 
     word_hashes, stem_hashes = np.empty((2, 2, count), np.uint64)
@@ -109,7 +111,11 @@ def _stemmer() -> Stemmer.Stemmer:
 def _hash_slots(words: frozenset[str]) -> np.ndarray:
     """The words' hashes, each at its remainder by the length. No two share a slot."""
     hashes = np.unique(hash_words(list(words)))
-    size = next(size for size in count_from(len(hashes) ** 2 // 8 + 2) if len(np.unique(hashes % size)) == len(hashes))
+    size = next(
+        size
+        for size in count_from(len(hashes) ** 2 // 8 + 2)
+        if len(np.unique(hashes % size)) == len(hashes)
+    )
     slots = np.zeros(size, np.uint64)
     slots[hashes % size] = hashes
     return slots
