@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from common import (
     DATA,
     THREADS,
@@ -24,12 +25,13 @@ from common import (
 )
 from interests_experts import expert_rows
 from interests_peers import netmf_one_vs_rest, tfidf_one_vs_rest
+from synthetic import named, write_community, zipf
 from threadpoolctl import threadpool_limits
 
 import tagfolk
 from tagfolk.interests import holdout
 from tagfolk.interests.acts import acts_of
-from tagfolk.interests.description import Activity, Description
+from tagfolk.interests.description import describe_afresh
 from tagfolk.interests.labels import given_in
 from tagfolk.interests.views import Ridge, bag
 from tagfolk.learning.factors import unit
@@ -99,10 +101,8 @@ def vectors(_):
     """Document vectors under one classifier, by cross-validation among the given members."""
     training, _ = halves("physics_members")
     given = given_in(training)
-    activity = Activity(training, None)
     start = time.perf_counter()
-    spaces = activity.learn_spaces(given.names, None, 0)
-    ours = Description(activity, spaces, given).text.post_vectors(np.arange(training.post_count))
+    ours = describe_afresh(training, given, None, None, 0).text.post_vectors
     found = {"tagfolk's factors": (ours, time.perf_counter() - start), "Doc2Vec": doc2vec(training)}
 
     written = row_shares(acts_of(training).by_thread())[rows_of(given.users, training.members)]
@@ -138,8 +138,6 @@ def doc2vec(community):
 
 def scale(options):
     """A generated community, for time and memory only: train and predict in a fresh process."""
-    from synthetic import write_community
-
     work = (
         "import sys, tagfolk; community = tagfolk.read(sys.argv[1]);"
         f"tagfolk.InterestModel(n_jobs={THREADS}).fit(community).predict(community)"
@@ -148,11 +146,21 @@ def scale(options):
     for has_labels in (False, True):
         with tempfile.TemporaryDirectory() as folder:
             write_community(Path(folder), scale=options.scale, text=False, labels=has_labels)
+            write_tagged_posts(Path(folder))
             seconds, memory = measure_command(sys.executable, "-c", work, folder)
         rows.append(
             {"scale": options.scale, "labels": has_labels, "seconds": seconds, "GiB": memory}
         )
     print_table([*rows, {"scale": 1.0, "labels": "target", "seconds": 180, "GiB": 4}])
+
+
+def write_tagged_posts(folder):
+    """Posts without text for a generated log, each with up to three of 5,000 tags."""
+    events = pl.read_parquet(folder / "events.parquet").filter(kind="post")
+    rng = np.random.default_rng(0)
+    tags = pl.concat_list(named("t", zipf(rng, events.height, 5000, 2)) for _ in range(3))
+    posts = events.select(id="post", author="user", created="time", tags=tags)
+    posts.write_parquet(folder / "posts.parquet")
 
 
 def show(rows):

@@ -46,7 +46,7 @@ def found_by_method(past, questions):
             "most active": most_active(answers, asker),
             "most active in 90 days": most_active(recent, asker),
             "experts by tags": experts(index, question["tags"], **options)["user"],
-            "experts by text": experts(index, by_text, **options)["user"],
+            "experts by text": experts(index, by_text, anyone=True, **options)["user"],
         }
         real = sorted(set(question["answerers"]) - {asker})
         for method, users in proposed.items():

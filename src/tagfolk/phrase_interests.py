@@ -16,12 +16,12 @@ class InterestModel(interests.InterestModel):
     __doc__ = interests.InterestModel.__doc__
 
     def _phrases_of(self, community: Community) -> pl.DataFrame:
-        from tagfolk.keyphrases import KeyphraseExtractor
-
         given = super()._phrases_of(community)
         if community.outline["keyphrases"].list.len().sum() or not community.post_count:
             return given
         if community not in _extracted:
+            from tagfolk.keyphrases import KeyphraseExtractor
+
             # Unfitted, the extractor reads each post by itself, so no later post affects it.
             openers = community.with_posts(interests.opens_thread(community))
             _extracted[community] = KeyphraseExtractor().predict(openers)

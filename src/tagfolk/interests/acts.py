@@ -15,7 +15,7 @@ BEHAVIOURS = ("post", "answer", "comment", "favorite", "vote_up", "vote_down", "
 POST, ANSWER, COMMENT, FAVORITE, VOTE_UP, VOTE_DOWN, BROWSE = range(len(BEHAVIOURS))
 
 # How much an act of each behaviour says about what the member cares for.
-STRENGTH = np.array([1, 1, 0.5, 0.5, 0.25, 0.05, 0.1], np.float32)
+STRENGTH = np.array([1, 1, 1, 0.5, 0.25, 0.05, 0.1], np.float32)
 
 _MICROSECONDS_A_DAY = 86_400e6
 

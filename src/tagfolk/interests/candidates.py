@@ -20,6 +20,7 @@ from tagfolk.learning.graphs import (
 
 _OWN_TOPICS = 16
 _LIKELY_TOPICS = 12
+_PRIOR_ACTS = 4
 
 
 @dataclass
@@ -74,16 +75,21 @@ def propose(
         site.shares[topic],
         site.loyalty[topic],
     )
-    rate = np.maximum(chance, 0) + in_trail * (0.3 * loyalty + 0.05) + 0.1 * shares[:, 1] + 1e-4
-    guess = np.log(rate) + 0.5 * np.log1p(np.bincount(owner, ages[1]))[row]
+    next_rate = np.maximum(chance, 0) + in_trail * (0.3 * loyalty + 0.05) + 0.1 * shares[:, 1]
+    totals = [np.bincount(owner, weights)[row] for weights in ages]
+    unders = [under_topic(weighed(weights)) for weights in ages]
+    # The member's own rate, pulled toward what is usual for members like them.
+    usual = np.maximum(chance, 0) / 2 + (shares[:, 0] + shares[:, 1]) / 4
+    own_rate = (unders[0] * (3 * loyalty + 0.4) + _PRIOR_ACTS * usual) / (totals[0] + _PRIOR_ACTS)
+    rate = 0.75 * own_rate + 0.25 * next_rate + 1e-4
+    guess = np.log(rate) + 0.6 * np.log1p(totals[1]) + 0.3
 
-    features = [guess, rate, in_trail, chance, company, loyalty, *shares.T]
+    features = [guess, rate, next_rate, in_trail, chance, company, loyalty, *shares.T]
     features.append(shares[:, 2] / (shares[:, 0] + 1e-4))
     features.append(acts.day[last][row] / horizon)
     # A topic that stands alone on a thread says more than one of five.
     features.append(under_topic(row_shares(weighed(strength / np.diff(touched.indptr)))))
-    for weights in ages:
-        total, under = np.bincount(owner, weights)[row], under_topic(weighed(weights))
+    for total, under in zip(totals, unders, strict=True):
         features += [total, under, under / total]
     for behaviour in (POST, ANSWER, COMMENT):
         features.append(under_topic(weighed(ages[0] * (acts.behaviour == behaviour))))

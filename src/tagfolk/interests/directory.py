@@ -27,11 +27,13 @@ from tagfolk.learning.lists import as_lists, flatten
 
 _TOPICS_A_MEMBER = 512
 # Half-lives in days. Knowledge fades slowly, and presence quickly.
-_KNOWLEDGE_DAYS, _PRESENCE_DAYS = 730, 60
+_KNOWLEDGE_DAYS, _PRESENCE_DAYS = 730, 30
 # What a comment or a question shows of knowledge, beside an answer.
-_COMMENT_WORTH, _QUESTION_WORTH = 0.15, 0.05
-# A member's share of a topic starts from this many answers spread as the site's are.
-_PRIOR_ANSWERS = 20
+_COMMENT_WORTH, _QUESTION_WORTH = 0.1, 0.05
+# Everyone starts with some answers, fewer of them on the topic than is usual: one is not proof.
+_PRIOR_ANSWERS, _PRIOR_ON_TOPIC = 5, 2
+# Experience counts for a little presence, since old hands return.
+_RETURN = 0.02
 
 
 def member_topics(history: History, labels: Ranking | None = None) -> pl.DataFrame:
@@ -122,11 +124,13 @@ def experts(
     p_active: np.ndarray | None = None,
     top: int = 10,
     exclude: Iterable[str] = (),
+    anyone: bool = False,
 ) -> pl.DataFrame:
     """The members likeliest to answer a question on these topics, which may carry weights.
 
     `score` is a member's share of that chance, `answers` counts their answers under each of the
     topics, and `topics` lists those that they have written on. Unknown topics are ignored.
+    With `anyone`, a frequent answerer may be proposed who has not written on them yet.
     """
     check_top(top)
     topics = [topics] if isinstance(topics, str) else topics
@@ -137,20 +141,21 @@ def experts(
     knowledge = index._knowledge[columns]
 
     # How many times likelier than usual each member's answers are to fall under the topics.
-    lift = (weights / max(weights.sum(), 1e-30)) @ row_shares(knowledge) * index._experience.sum()
-    knowers = np.flatnonzero(weights @ knowledge)
-    lift = (lift[knowers] + _PRIOR_ANSWERS) / (index._experience[knowers] + _PRIOR_ANSWERS)
-    chance = lift * (index._presence[knowers] + 0.02 * index._experience[knowers] + 1e-6)
+    share = (weights / max(weights.sum(), 1e-30)) @ row_shares(knowledge)
+    experience = index._experience
+    lift = (share * experience.sum() + _PRIOR_ON_TOPIC) / (experience + _PRIOR_ANSWERS)
+    chance = lift * (index._presence + _RETURN * experience + 1e-6 * (share > 0))
+    if not (anyone and found):
+        chance[share == 0] = 0
     if p_active is not None:
-        chance *= np.nan_to_num(p_active[knowers], nan=1) + 1e-3
+        chance *= np.nan_to_num(p_active, nan=1) + 1e-3
     if excluded := list(exclude):
-        chance[index.users.is_in(excluded).to_numpy()[knowers]] = 0
-    best = _best(chance, top)
-    member = knowers[best]
+        chance[index.users.is_in(excluded).to_numpy()] = 0
+    member = _best(chance, top)
     return pl.DataFrame(
         [
             index.users.gather(member),
-            pl.Series("score", chance[best] / max(chance.sum(), 1e-30), pl.Float32),
+            pl.Series("score", chance[member] / max(chance.sum(), 1e-30), pl.Float32),
             pl.Series("answers", index._answers[columns][:, member].sum(axis=0), pl.Int64),
             _strongest_names(index._names.gather(columns), knowledge[:, member], len(columns)),
         ]
@@ -180,8 +185,9 @@ def similar_members(index: MemberIndex, user: str, *, top: int = 10) -> pl.DataF
 
 def _best(scores: np.ndarray, top: int) -> np.ndarray:
     """Where the highest positive scores are, best first."""
-    lowest = np.partition(scores, -top)[-top] if len(scores) > top else 0
-    rows = np.flatnonzero((scores >= lowest) & (scores > 0))
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > top:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -top)[-top]]
     return rows[np.argsort(-scores[rows], kind="stable")[:top]]
 
 

@@ -14,9 +14,9 @@ from tagfolk.community import TEXTS, Community
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.interests import backtest, holdout
 from tagfolk.interests.acts import acts_of, opens_thread
-from tagfolk.interests.description import Activity, Description
+from tagfolk.interests.description import Description
 from tagfolk.interests.directory import member_topics
-from tagfolk.interests.from_history import HistoryModel, default_horizon, fit_history
+from tagfolk.interests.from_history import YEAR, HistoryModel, default_horizon, fit_history
 from tagfolk.interests.from_labels import LabelModel, fit_labels
 from tagfolk.interests.history import History, history_of, merge_spellings, topic_uses
 from tagfolk.interests.labels import Given, given_in, labels_table
@@ -40,11 +40,6 @@ class Interests:
     taxonomy: Taxonomy | None
     from_history: HistoryModel | None = None
     from_labels: LabelModel | None = None
-
-    def describe(self, community: Community) -> Description:
-        assert self.from_labels
-        activity = Activity(community, self.taxonomy)
-        return Description(activity, self.from_labels.spaces, self.from_labels.given)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -78,7 +73,13 @@ class InterestModel(Estimator[Interests]):
                 facts = {"interests": len(labelled.given.names), "labelled": len(given.users)}
             else:
                 history = self._history_to_learn(community, taxonomy, phrases)
-                learned = fit_history(history, self._horizon_for(history), self.random_state)
+                learned = fit_history(
+                    history, self.horizon or default_horizon(history), self.random_state
+                )
+                if self.horizon is None and learned.horizon < YEAR:
+                    log.info(
+                        "The history is short, so interests look %d days ahead.", learned.horizon
+                    )
                 model = Interests(_topic_source(community), taxonomy, from_history=learned)
                 facts = {"interests": len(history.names), "horizon": learned.horizon}
         return self._keep(
@@ -98,7 +99,7 @@ class InterestModel(Estimator[Interests]):
         model, community, top = self._model, as_community(data), top or DEFAULT_TOP
         with self._threads():
             if labelled := model.from_labels:
-                description = model.describe(community)
+                description = labelled.describe(community)
                 ranking = labelled.rank(description, top)
                 reasons = label_reasons(ranking, labelled, description) if explain else None
             else:
@@ -129,7 +130,7 @@ class InterestModel(Estimator[Interests]):
                 return self._evaluate_labels(community, later, fitted, taxonomy)
             history = self._history_to_learn(community, taxonomy, phrases)
             learned = fitted.from_history if fitted else None
-            horizon = learned.horizon if learned else self._horizon_for(history)
+            horizon = learned.horizon if learned else self.horizon or default_horizon(history)
             if later is None:
                 return backtest.on_last_horizon(history, horizon, self.random_state, learned)
             tested = self._history(later, _topic_source(community), taxonomy, None)
@@ -148,12 +149,8 @@ class InterestModel(Estimator[Interests]):
             lists = self._topic_lists(community, _topic_source(community), phrases)
             uses = topic_uses(lists)
             uses = model.taxonomy.with_ancestors(uses) if model.taxonomy else uses
-            history, labels = history_of(acts_of(community), uses), None
-            if model.from_labels:
-                description = model.describe(community)
-                labels = model.from_labels.rank(description, DEFAULT_TOP)
-                labels = labels.where(description.is_active[labels.member] | (labels.score == 1))
-            return member_topics(history, labels)
+            labels = model.from_labels.clear_labels(community) if model.from_labels else None
+            return member_topics(history_of(acts_of(community), uses), labels)
 
     def _phrases_of(self, community: Community) -> pl.DataFrame:
         """`id` and `keyphrases` of posts. `tagfolk.InterestModel` extracts them if need be."""
@@ -168,8 +165,7 @@ class InterestModel(Estimator[Interests]):
     def _fit_labels(
         self, community: Community, given: Given, taxonomy: Taxonomy | None
     ) -> tuple[LabelModel, Description]:
-        activity = Activity(community, taxonomy)
-        return fit_labels(activity, given, taxonomy, self.encoder, self.random_state)
+        return fit_labels(community, given, taxonomy, self.encoder, self.random_state)
 
     def _evaluate_labels(
         self,
@@ -183,7 +179,7 @@ class InterestModel(Estimator[Interests]):
             held = given.without(fitted.from_labels.given.users)
             if held.pairs.height:
                 return holdout.score_labels(
-                    fitted.from_labels, fitted.describe(community), held, None, seed
+                    fitted.from_labels, fitted.from_labels.describe(community), held, None, seed
                 )
         if test is None:
             given, held = holdout.split(given)
@@ -197,7 +193,7 @@ class InterestModel(Estimator[Interests]):
         if not test.post_count and not test.events.height:
             test = community.with_labels(test.labels)
         model, taught = self._fit_labels(community, given, taxonomy)
-        tested = Interests("labels", taxonomy, from_labels=model).describe(test)
+        tested = model.describe(test)
         return holdout.score_labels(model, tested, held, taught, seed)
 
     def _topic_lists(
@@ -235,14 +231,6 @@ class InterestModel(Estimator[Interests]):
                 "add a labels table, or posts with their authors"
             )
         return history
-
-    def _horizon_for(self, history: History) -> int:
-        if self.horizon is not None:
-            return self.horizon
-        horizon = default_horizon(history)
-        if horizon < 365:
-            log.info("The history is short, so interests look %d days ahead.", horizon)
-        return horizon
 
     def _checked_taxonomy(self) -> Taxonomy | None:
         if self.horizon is not None and self.horizon < 1:

@@ -17,7 +17,7 @@ from tagfolk.progress import track
 
 log = logging.getLogger("tagfolk")
 
-_YEAR = 365
+YEAR = 365
 # The cut-offs to learn at, in horizons before now.
 _CUT_OFFS = (1, 1.33, 1.67, 2, 2.5, 3)
 _MEMBERS_A_CUT_OFF = 4000
@@ -72,8 +72,8 @@ class HistoryModel:
 
 def default_horizon(history: History) -> int:
     """A year, or a third of a shorter history: one part each to describe, to learn and to test."""
-    if not history.is_dated or history.span >= 3 * _YEAR:
-        return _YEAR
+    if not history.is_dated or history.span >= 3 * YEAR:
+        return YEAR
     return max(1, int(history.span / 3))
 
 
@@ -92,7 +92,8 @@ def fit_history(history: History, horizon: int, seed: int) -> HistoryModel:
             max_depth=5,
             eta=0.1,
             min_child_weight=20,
-            reg_lambda=30,
+            # Strong shrinkage leaves a small site with little more than the guess.
+            reg_lambda=300,
             colsample_bynode=0.5,
         )
     else:

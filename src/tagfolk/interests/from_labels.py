@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagfolk.community import Community
 from tagfolk.errors import NotEnoughDataError
-from tagfolk.interests.description import Activity, Description, Spaces
+from tagfolk.interests.description import Description, Spaces, describe_afresh, describe_in
 from tagfolk.interests.labels import Given
 from tagfolk.interests.ranking import Ranking, Scored, blocks, rank
 from tagfolk.interests.second_phase import SecondPhase, fit_second_phase
@@ -26,10 +27,14 @@ class LabelModel:
     """`weights` are the bagged classifiers of each view. `kin` weighs each label's relatives."""
 
     given: Given
+    taxonomy: Taxonomy | None
     spaces: Spaces
     weights: dict[str, np.ndarray]
     kin: np.ndarray | None
     second: SecondPhase
+
+    def describe(self, community: Community) -> Description:
+        return describe_in(self.spaces, community, self.given, self.taxonomy)
 
     def stages(self, description: Description) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
         """From some members to their probabilities after each stage, given labels aside."""
@@ -61,13 +66,19 @@ class LabelModel:
         scored = track(map_parts(score, parts), "Labelling members", len(parts))
         return rank(description.members, given.names, scored, top)
 
+    def clear_labels(self, community: Community) -> Ranking:
+        """The labels that stand out for each member: near their best, and above the usual rate."""
+        found = self.rank(self.describe(community), 5)
+        best = found.score[np.searchsorted(found.member, found.member)]
+        usual = self.second.blend.rates[found.interest]
+        return found.where((found.score >= best / 2) & (found.score > usual))
+
 
 def fit_labels(
-    activity: Activity, given: Given, taxonomy: Taxonomy | None, encoder: str | None, seed: int
+    community: Community, given: Given, taxonomy: Taxonomy | None, encoder: str | None, seed: int
 ) -> tuple[LabelModel, Description]:
     given = given.commonest()
-    spaces = activity.learn_spaces(given.names, encoder, seed)
-    description = Description(activity, spaces, given)
+    description = describe_afresh(community, given, taxonomy, encoder, seed)
     members, truth = examples(description, given, seed)
 
     weights, scores = {}, []
@@ -83,7 +94,7 @@ def fit_labels(
     second = fit_second_phase(
         evidence, description.activity[members[:count]], truth[:count], rates, seed
     )
-    return LabelModel(given, spaces, weights, kin, second), description
+    return LabelModel(given, taxonomy, description.spaces, weights, kin, second), description
 
 
 def examples(description: Description, given: Given, seed: int) -> tuple[np.ndarray, np.ndarray]:

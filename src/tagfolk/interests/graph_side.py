@@ -7,6 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from tagfolk.community import Community
+from tagfolk.interests.labels import Given
 from tagfolk.interests.ridge import Learner
 from tagfolk.interests.views import Ridge, Scorer, View
 from tagfolk.learning.factors import graph_vectors, unit
@@ -71,20 +72,12 @@ def learn_graph_space(ties: sparse.csr_array, members: pl.Series, seed: int) -> 
 
 
 class GraphSide:
-    """The members of one export in a `GraphSpace`.
-
-    `given` has a row of labels for each labelled member, and `rows` is their place here, or -1.
-    """
+    """The members of one export in a `GraphSpace`. `rows` is where the labelled are, or -1."""
 
     def __init__(
-        self,
-        space: GraphSpace,
-        ties: sparse.csr_array,
-        members: pl.Series,
-        rows: np.ndarray,
-        given: np.ndarray,
+        self, space: GraphSpace, ties: sparse.csr_array, members: pl.Series, given: Given
     ) -> None:
-        self.space, self.ties, self.rows, self.given = space, ties, rows, given
+        self.space, self.given, self.rows = space, given.truth, rows_of(given.users, members)
         self.degree = ties.sum(axis=1)
         # A neighbour who is linked to everyone says little.
         damping = (self.degree + _DEGREE_PRIOR) ** -0.5

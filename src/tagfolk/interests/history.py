@@ -33,7 +33,7 @@ class History:
 
     @property
     def thread_count(self) -> int:
-        return np.count_nonzero(np.bincount(self.acts.thread))
+        return int(np.count_nonzero(np.bincount(self.acts.thread)))
 
     def before(self, day: float) -> "History":
         """What was known then, with days counted from then."""

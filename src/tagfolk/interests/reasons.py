@@ -62,16 +62,16 @@ def label_reasons(ranking: Ranking, model: LabelModel, description: Description)
     # The row of zeros at the end stands for everyone without labels.
     truth = np.pad(model.given.truth, [(0, 1), (0, 0)])
     place = rows_of(description.members, model.given.users)
+    usual = model.second.blend.rates / model.second.blend.rates.sum()
 
     def explain(member: np.ndarray, label: np.ndarray) -> pl.Series:
         facts, parts = {"is_given": pl.Series(truth[place[member], label] > 0)}, []
         if text:
             touched = text.touched[member]
             posts, post = np.unique(touched.indices, return_inverse=True)
-            wanted = label[entry_rows(touched)]
-            chance = text.post_topics.of_posts(posts, model.weights["post topics"])[post, wanted]
-            usual = model.second.blend.rates / model.second.blend.rates.sum()
-            points = chance * (chance > np.minimum(2 * usual, 0.5)[wanted])
+            lift = text.post_topics.of_posts(posts, model.weights["post topics"]) / usual
+            lift *= lift > np.maximum(lift.max(axis=1, keepdims=True) / 2, 1)
+            points = lift[post, label[entry_rows(touched)]]
             facts |= _evidence("posts", touched, points, titles)
             parts.append(pl.format("took part in {}", "posts"))
         if graph:

@@ -62,23 +62,18 @@ class TextSpace:
 
 
 class TextSide:
-    """The members of one export in a `TextSpace`. `encoded` has a vector for each post."""
+    """The members of one export in a `TextSpace`."""
 
     def __init__(
-        self,
-        space: TextSpace,
-        hashed: sparse.csr_array,
-        acts: Acts,
-        labels: pl.Series,
-        encoded: np.ndarray | None = None,
+        self, space: TextSpace, hashed: sparse.csr_array, acts: Acts, labels: pl.Series
     ) -> None:
-        self.space, self.encoded = space, encoded
+        self.space = space
         self.counts = space.terms.select(hashed)
         self.touched = _touched(acts)
         self.by_behaviour = [_touched(acts.where(acts.behaviour == b)) for b in space.behaviours]
         self.post_topics = PostTopics(self.touched, self.counts, rounds=2)
         self._names = row_shares(space.terms.select(hashed_names(labels))).T.tocsr()
-        self._term_vectors = space.vectors.astype(np.float32)
+        self.post_vectors = _post_vectors(self.counts, space)
 
     def views(self) -> dict[str, View]:
         def mean(of_posts: Callable[[np.ndarray], np.ndarray]) -> Fixed:
@@ -100,38 +95,35 @@ class TextSide:
         }
         if len(self.by_behaviour) > 1:
             views["behaviours"] = Ridge(self.behaviour_vectors, 8)
-        if self.encoded is not None:
-            views["encoder"] = Ridge(self._encoded_vectors, 0.5)
         return views
 
-    def post_vectors(self, posts: np.ndarray) -> np.ndarray:
-        summed = self.space.terms.weigh(self.counts[posts]) @ self._term_vectors
-        return _unit_halves(summed) - self.space.centre
-
     def vectors(self, members: np.ndarray) -> np.ndarray:
-        return _unit_halves(mean_over_posts(self.touched[members], self.post_vectors))
+        return _unit_halves(self._mean_vector(self.touched[members]))
 
     def behaviour_vectors(self, members: np.ndarray) -> np.ndarray:
         """The paper's description: a mean document vector for each behaviour, side by side."""
-        means = (mean_over_posts(part[members], self.post_vectors) for part in self.by_behaviour)
-        return np.hstack([unit(mean) for mean in means])
+        return np.hstack([unit(self._mean_vector(part[members])) for part in self.by_behaviour])
 
     def name_share(self, posts: np.ndarray) -> np.ndarray:
         """The share of each label's name that each post holds."""
         return (present(self.counts[posts]) @ self._names).toarray()
 
+    def _mean_vector(self, touched: sparse.csr_array) -> np.ndarray:
+        has_posts = np.diff(touched.indptr)[:, None] > 0
+        return row_shares(touched) @ self.post_vectors - has_posts * self.space.centre
+
     def _bent_vectors(self, members: np.ndarray) -> np.ndarray:
         return _quadratic(self.vectors(members), self.space.landmarks) @ self.space.whitening
 
-    def _encoded_vectors(self, members: np.ndarray) -> np.ndarray:
-        assert self.encoded is not None
-        return unit(row_shares(self.touched[members]) @ self.encoded)
+    def encoder_view(self, encoded: np.ndarray) -> View:
+        """`encoded` has a sentence encoder's vector for each post."""
+        return Ridge(lambda members: unit(row_shares(self.touched[members]) @ encoded), 0.5)
 
 
-def learn_text_space(
+def learn_text_side(
     hashed: sparse.csr_array, acts: Acts, labels: pl.Series, seed: int
-) -> TextSpace | None:
-    """None where members touched no text."""
+) -> TextSide | None:
+    """A new space, with this export in it. None where members touched no text."""
     terms = choose_terms(hashed)
     if not len(terms.buckets) or not len(acts):
         return None
@@ -153,7 +145,7 @@ def learn_text_space(
     unset = np.zeros(1, np.float32)
     space = TextSpace(terms, np.unique(acts.behaviour).tolist(), vectors, *[unset] * 5)
     side = TextSide(space, hashed, acts, labels)
-    sample = side.post_vectors(posts)
+    sample = side.post_vectors[posts]
     space.centre = sample.mean(axis=0)
     named = side.name_share(posts)
     space.label_vectors = unit((named**3).T @ (sample - space.centre))
@@ -161,7 +153,7 @@ def learn_text_space(
     space.landmarks = side.vectors(members[:_LANDMARKS])
     values, turn = np.linalg.eigh(_quadratic(space.landmarks, space.landmarks))
     space.whitening = turn / np.sqrt(np.maximum(values, 0) + 1e-3)
-    return space
+    return side
 
 
 def _touched(acts: Acts) -> sparse.csr_array:
@@ -177,6 +169,16 @@ def _words(touched: sparse.csr_array, counts: sparse.csr_array, terms: Terms) ->
     posts = np.unique(touched.indices)
     words = strongest(touched[:, posts] @ terms.weigh(counts[posts]), _TERMS_A_MEMBER)
     return unit_rows(with_values(words, words.data**0.75))
+
+
+def _post_vectors(counts: sparse.csr_array, space: TextSpace) -> np.ndarray:
+    table = space.vectors.astype(np.float32)
+    vectors = np.empty((counts.shape[0], table.shape[1]), np.float32)
+    parts = blocks(np.arange(len(vectors)))
+    summed = map_parts(lambda posts: _unit_halves(space.terms.weigh(counts[posts]) @ table), parts)
+    for posts, block in zip(parts, summed, strict=True):
+        vectors[posts] = block
+    return vectors
 
 
 def _unit_halves(vectors: np.ndarray) -> np.ndarray:
