@@ -125,7 +125,6 @@ def learn(
     tagger = load(model)
     if tagger.job != "tags":
         raise UsageError(f"{model}: only a tag model can learn more; train {tagger.job} again")
-    check_file(model, sources)
     before = len(tagger.tags_)
     tagger.partial_fit(reading.read(sources)).save(model)
     log.info("Rewrote %s: %d tags, %d new", model, len(tagger.tags_), len(tagger.tags_) - before)

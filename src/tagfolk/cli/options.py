@@ -106,8 +106,8 @@ class Settings:
         int | None, _option("N", "Tags: ignore words that fewer posts have.", min=1)
     ] = None
     weighting: Annotated[str | None, _option("NAME", "Tags: binary, count or tfidf.")] = None
-    word_ngrams: Annotated[int | None, _option("N", "Tags: the longest run of words.")] = None
-    code_ngrams: Annotated[int | None, _option("N", "Tags: the length of n-grams in code.")] = None
+    word_ngrams: Annotated[int | None, _option("N", "Tags: the longest run of title words.")] = None
+    code_ngrams: Annotated[int | None, _option("N", "Tags: the longest run of code words.")] = None
     stem: Annotated[bool | None, Option("--stem/--no-stem", help="Tags: stem words.")] = None
     stop_words: Annotated[
         bool | None, Option("--stop-words/--no-stop-words", help="Tags: drop stop words.")

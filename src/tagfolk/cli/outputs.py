@@ -6,9 +6,8 @@ from pathlib import Path
 
 from tagfolk.errors import OutputError, UsageError
 
-# The files that a reader may take from a folder: a community's tables, and these endings.
+# A new file of one of these names would change what a community folder means.
 _TABLES = {"posts", "events", "labels", "names"}
-_READ_FROM_FOLDERS = {".xml", ".7z", ".json", ".md", ".markdown", ".txt", ".key", ".tsv"}
 
 
 def check_file(output: Path, inputs: Iterable[str | Path | None]) -> None:
@@ -26,10 +25,13 @@ def check_folder(output: Path, inputs: Iterable[str | Path | None]) -> None:
 def _check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
     target = output.resolve()
     for source in filter(None, inputs):
-        path = Path(str(source).removeprefix("sqlite:///"))
+        name = "/dev/stdin" if source == "-" else str(source).removeprefix("sqlite:///")
+        path = Path(os.path.expanduser(name))  # noqa: PTH111
         # Unlike Path.exists, this is false for a URL too long to be a file's name.
         if os.path.exists(path) and _overlap(target, path.resolve()):  # noqa: PTH110
-            raise UsageError(f"{output}: writing there would change {path}; choose another -o")
+            raise UsageError(
+                f"{output}: writing there would change the source {source}; choose another -o"
+            )
     parent = next(folder for folder in target.parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise OutputError(f"{output}: cannot write in {parent}; choose another -o")
@@ -39,5 +41,5 @@ def _overlap(target: Path, source: Path) -> bool:
     if target.exists() and any(map(target.samefile, [source, *source.parents])):
         return True
     is_table = target.name.lower().split(".")[0] in _TABLES and target.parent == source
-    was_read = target.is_file() and target.suffix.lower() in _READ_FROM_FOLDERS
-    return is_table or (was_read and target.is_relative_to(source))
+    may_be_read = target.is_file() and target.suffix != ".tagfolk"
+    return is_table or (may_be_read and target.is_relative_to(source))

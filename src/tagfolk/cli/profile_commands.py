@@ -125,7 +125,7 @@ def submit(
 
     if part and not ids:
         raise UsageError("--part chooses among the lists of --ids; give that too")
-    check_file(output, [folder, ids])
+    check_file(output, [*_files_of(folder), ids])
     result = Profile.open(folder, history=False)
     tables = {"keyphrases": result.posts, "interests": result.members, "growth": result.members}
     tasks: dict[str, Any] = {job: table for job, table in tables.items() if job in result.models}
@@ -138,8 +138,14 @@ def submit(
 def _open(folder: Path, output: Path | None) -> Any:
     from tagfolk.pipeline import Profile
 
-    check_table_file(output, [folder, *folder.glob("members.parquet"), *folder.glob("*/*.parquet")])
+    check_table_file(output, _files_of(folder))
     return Profile.open(folder, history=False)
+
+
+def _files_of(folder: Path) -> list[Path]:
+    from tagfolk.pipeline.folder import SUMMARY, read_summary
+
+    return [folder / name for name in (SUMMARY, *read_summary(folder)["files"])]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ log = logging.getLogger("tagfolk")
 
 MOST_ROWS_SHOWN = 500
 MOST_EVALUATION_ROWS = 15
+MOST_COLUMNS = 8
 
 
 def check_table_file(output: Path | None, inputs: Iterable[str | Path]) -> None:
@@ -38,7 +40,7 @@ def deliver(batches: "Iterable[pl.DataFrame]", output: Path | None) -> None:
         log.info("Wrote %s", output)
     elif sys.stdout.isatty():
         rows = _first_rows(iter(batches))
-        show_table(rows[:MOST_ROWS_SHOWN])
+        show_table([line for row in rows[:MOST_ROWS_SHOWN] for line in _lines(row)])
         if len(rows) > MOST_ROWS_SHOWN:
             log.info("These are the first %d rows. Use -o or a pipe for all.", MOST_ROWS_SHOWN)
     else:
@@ -66,8 +68,7 @@ def show_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> N
         numeric = any(isinstance(row.get(name), int | float) for row in rows)
         table.add_column(inert(name), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
-        # Beside their reasons, a list's items each get a line.
-        table.add_row(*(_cell(row.get(name), "\n" if "reasons" in row else ", ") for name in names))
+        table.add_row(*(_cell(row.get(name)) for name in names))
     screen = console()
     if not screen.is_terminal:
         screen.width = 200
@@ -90,7 +91,8 @@ def show_evaluation(result: "Evaluation") -> None:
         if len(rows) > MOST_EVALUATION_ROWS:
             title += f" ({MOST_EVALUATION_ROWS} of {len(rows):,}; --json has all)"
         if rows:
-            show_table(rows[:MOST_EVALUATION_ROWS], title)
+            is_wide = len(rows[0]) > max(len(rows), MOST_COLUMNS)
+            show_table(_turned(rows) if is_wide else rows[:MOST_EVALUATION_ROWS], title)
 
 
 def _first_rows(batches: "Iterator[pl.DataFrame]") -> list[dict[str, Any]]:
@@ -104,9 +106,23 @@ def _first_rows(batches: "Iterator[pl.DataFrame]") -> list[dict[str, Any]]:
     return rows
 
 
-def _cell(value: Any, separator: str = ", ") -> str:
+def _lines(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """A row with reasons gets a line for each, beside the item that it explains."""
+    if "reasons" not in row:
+        return [row]
+    columns = [value if isinstance(value, list) else [value] for value in row.values()]
+    return [dict(zip(row, line, strict=True)) for line in zip_longest(*columns)]
+
+
+def _turned(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A column for each row, headed by its first value."""
+    first, *names = rows[0]
+    return [{first: name, **{_cell(row[first]): row.get(name) for row in rows}} for name in names]
+
+
+def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return separator.join(map(_cell, value))
+        return ", ".join(map(_cell, value))
     if isinstance(value, dict):
         return ", ".join(f"{inert(name)} {_cell(item)}" for name, item in value.items())
     if isinstance(value, float):

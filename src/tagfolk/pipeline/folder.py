@@ -13,6 +13,7 @@ import polars as pl
 from tagfolk.errors import InputError, OutputError
 from tagfolk.storage.atomic import replacing_folder
 from tagfolk.storage.state import pack
+from tagfolk.storage.tables import write_table
 
 FORMAT = "tagfolk profile"
 FORMAT_VERSION = 1
@@ -75,9 +76,7 @@ def write_json(content: dict[str, Any], path: Path) -> None:
 def write_tables(tables: dict[str, pl.DataFrame], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for name, table in tables.items():
-        # Python's own file, so that a full disk is an OSError.
-        with (folder / f"{name}.parquet").open("wb") as file:
-            table.write_parquet(file)
+        write_table(table, folder / f"{name}.parquet")
 
 
 def read_tables(names: Iterable[str], folder: Path) -> dict[str, pl.DataFrame]:

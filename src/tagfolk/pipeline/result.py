@@ -111,7 +111,7 @@ class Profile:
         elif not any(map(self.knows, topics)):
             raise InputError(f"nobody has written about {' or '.join(map(repr, topics))} here")
         active = self.members["p_active"].to_numpy() if "growth" in self.models else None
-        found = experts(self._index, topics, p_active=active, top=top)
+        found = experts(self._index, topics, p_active=active, top=top, anyone=text is not None)
         chances = self.members["user", "p_active"]
         return self.with_names(found.join(chances, on="user", how="left", maintain_order="left"))
 
