@@ -173,6 +173,7 @@ def test_damage_gets_one_line(write, refusal, tmp_path):
     assert "is empty" in refusal(write("Posts.xml", ""))
     assert "needs Posts.xml" in refusal(write("Votes.xml", DUMP["Votes.xml"]))
     assert "no such file" in refusal(tmp_path / "absent.7z")
+    assert "no such file" in refusal("~$absent.xlsx")
     whole = seven_zip(io.BytesIO(), DUMP).getvalue()
     assert "cut short" in refusal(write("half.7z", whole[: len(whole) // 2]))
     assert "damaged" in refusal(write("bent.7z", whole[:90] + b"\xff\0\xff" + whole[93:]))
@@ -200,3 +201,9 @@ def test_real_dumps(shared_data, name, posts, authors):
 def test_two_copies_of_a_dump_do_not_double_its_votes(tmp_path, refusal):
     copies = [seven_zip(tmp_path / name, DUMP) for name in ("a.7z", "b.7z")]
     assert "give one dump" in refusal(*copies)
+
+
+def test_rows_without_attributes_or_with_empty_ones(write):
+    write("Votes.xml", xml("votes", "<row />"))
+    path = write("Posts.xml", xml("posts", question('Title="a" Body="" OwnerUserId=""')))
+    assert sources.read(path.parent).posts["title", "body", "author"].rows() == [("a", None, None)]

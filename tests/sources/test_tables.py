@@ -216,6 +216,7 @@ def test_a_missing_column_and_its_remedy(write, refusal):
         ('id,title\n1,"a\n2,b\n', "row 2: a quoted cell"),
         ('id,title\n1,"a\n2,"b"\n3,c\n', "row 2: a quoted cell"),
         ("id,title,body\n1,a,b\n2,cut sh", "row 3: the file ends in the middle"),
+        ("id,title\n1.23E+17,a\n", "row 2: '1.23E+17' in column 'id' is an id that a spreadsheet"),
         ("title,Title\na,b\n", "2 columns are called"),
     ],
 )
@@ -355,3 +356,14 @@ def test_a_zipped_table_in_a_community_folder(write, tmp_path):
     with zipfile.ZipFile(tmp_path / "events.csv.zip", "w") as archive:
         archive.writestr("events.csv", "user,kind\nann,buy\n")
     assert "buy" in sources.read(tmp_path).events["kind"]
+
+
+def test_a_typed_time_that_no_calendar_holds(tmp_path, refusal):
+    created = pl.Series([0, -(10**18)]).cast(pl.Datetime("us"))
+    pl.DataFrame({"title": "a", "created": created}).write_parquet(tmp_path / "a.parquet")
+    assert "row 2: the time in column 'created'" in refusal(tmp_path / "a.parquet")
+
+
+def test_a_tsv_whose_quotes_do_not_pair_up_is_reported(write, account):
+    sources.read(write("a.tsv", 'id\ttitle\n1\t"a\n2\t"b"\n'), account=account)
+    assert account.noted("unpaired quotes").count == 1

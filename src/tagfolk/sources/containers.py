@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import shutil
 import sys
 import tempfile
@@ -30,9 +31,13 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "node_modules")
 
 
+def path_of(source: str | Path) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on `~$a.xlsx`)
+
+
 def files_in(source: str | Path, reading: Reading, stack: ExitStack) -> list[File]:
     """The files of a folder or an archive, or the one file. `stack` keeps them open."""
-    path = Path(source).expanduser()
+    path = path_of(source)
     with failures_named(str(source)):
         if str(source) == "-":
             if sys.stdin is None or sys.stdin.isatty():

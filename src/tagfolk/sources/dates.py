@@ -60,10 +60,8 @@ class DateColumn:
         return self._day_first is not None
 
     def read(self, values: pl.Series, part: Part) -> pl.Series:
-        if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-            return values.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
         if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
-            return values.cast(TIME)
+            return _typed(values, part)
         text = values.cast(pl.String)
         times = _parsed(text, _format_of(text.drop_nulls(), _ISO_FORMATS) or "%F")
         if times.null_count() == text.null_count():
@@ -97,6 +95,17 @@ class DateColumn:
         rest = text.str.replace(_NUMERIC_DAY, "")
         respelled = pl.format("{}-{}-{}{}", century + year, month, day, rest)
         return pl.select(pl.coalesce(respelled, text).alias(text.name)).to_series()
+
+
+def _typed(values: pl.Series, part: Part) -> pl.Series:
+    has_zone = getattr(values.dtype, "time_zone", None)
+    times = (values.dt.convert_time_zone("UTC") if has_zone else values).cast(TIME)
+    if (wrong := ~times.is_between(*_POSSIBLE)).any():
+        raise InputError(
+            f"{part.example(wrong)}: the time in column {values.name!r} is not between the years "
+            "1000 and 9999; correct it, or leave it empty"
+        )
+    return times
 
 
 def _format_of(text: pl.Series, formats: list[str]) -> str | None:

@@ -48,6 +48,9 @@ def _batches(
                 sum(len(line[0]) for line in islice(re.finditer(_LINE.encode(), chunk), skip)) :
             ]
             dialect = dialect.fitted_to(chunk)
+            if not dialect.quoted:
+                what = "TSV files with unpaired quotes, all now read as text"
+                file.reading.account.note("repaired", what, file.name)
         data = rest + chunk
         # A last CR may be half of a line end.
         end = dialect.end_of_rows(data.removesuffix(b"\r"))

@@ -10,7 +10,7 @@ from tagfolk.errors import InputError
 from tagfolk.sources import annif, smp
 from tagfolk.sources.addresses import scheme_of, shown
 from tagfolk.sources.columns import TABLES, names_columns
-from tagfolk.sources.containers import ARCHIVE_ENDINGS, files_in, unpacked
+from tagfolk.sources.containers import ARCHIVE_ENDINGS, files_in, path_of, unpacked
 from tagfolk.sources.discourse.topics import Forum
 from tagfolk.sources.documents import DOCUMENT_ENDINGS, SUBJECT_ENDINGS, document_parts
 from tagfolk.sources.fasttext import fasttext_parts, is_fasttext
@@ -57,7 +57,7 @@ def _opened(source: str | Path, reading: Reading, stack: ExitStack) -> list[File
     files = files_in(source, reading, stack)
     if any(file.path.name in ("summary.json", "report.html") for file in files):
         files = [file for file in files if file.path.parent.name == "community"] or files
-    if Path(source).is_dir():
+    if path_of(source).is_dir():
         # An archive for each table, as Stack Overflow's dump came, or `events.csv.zip`.
         archives = {file for file in files if file.ending in ARCHIVE_ENDINGS}
         if any(map(_is_data, files)):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from tagfolk.errors import InputError
 from tagfolk.sources.account import Account
 from tagfolk.sources.parts import Part
 
@@ -30,9 +31,19 @@ def without_filler(batch: Part, columns: Mapping[str, str], account: Account) ->
         is_total = pl.all_horizontal(key.str.contains(_TOTAL), *telling)
         batch = batch.without(is_total, "rows of totals", account)
     for role, name in columns.items():
+        if role == "id" or role in _REFERENCES:
+            _refuse_rounded(batch, batch.rows[name])
         if role in _REFERENCES:
             batch = _with_nulls(batch, batch.rows[name], account)
     return batch
+
+
+def _refuse_rounded(batch: Part, ids: pl.Series) -> None:
+    if (rounded := ids.str.contains(r"^\d(\.\d+)?E\+\d\d$")).any():
+        raise InputError(
+            f"{batch.example_of(ids, rounded)} in column {ids.name!r} is an id that a spreadsheet "
+            "has rounded; format the column as text, and export it again"
+        )
 
 
 def _with_nulls(batch: Part, ids: pl.Series, account: Account) -> Part:

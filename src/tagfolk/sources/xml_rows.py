@@ -60,7 +60,7 @@ class _Rows:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "row" or tag.endswith("}row"):
-            self.rows.append(attributes)
+            self.rows.append(attributes or {})
 
     def doctype(self, *declaration: str) -> None:
         raise InputError(f"{self._name}: has a DOCTYPE, which no dump has; remove it")
@@ -70,8 +70,8 @@ class _Rows:
 
 
 def _table(rows: list[dict[str, str]], attributes: Sequence[str]) -> pl.DataFrame:
-    columns = {name: [row.get(name) or None for row in rows] for name in attributes}
-    return pl.DataFrame(columns, dict.fromkeys(attributes, pl.String))
+    table = pl.from_dicts(rows, dict.fromkeys(attributes, pl.String))
+    return table.select(pl.when(pl.all() != "").then(pl.all()))
 
 
 def _legal(data: bytes, file: File, rows_before: int) -> bytes:
