@@ -1,10 +1,15 @@
 """The one way to declare a Numba kernel: cached on disk and free of the GIL."""
 
 import logging
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
@@ -14,28 +19,29 @@ F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger("tagfolk")
 
 
+# Casts for use in kernels. Numba checks their types; to mypy they pass for int and float.
+# Unsigned indices spare a kernel the check for negative ones.
+u64: Any = np.uint64
+i64: Any = np.int64
+f32: Any = np.float32
+
+_njit: Any = numba.njit
+_REORDERING = {"reassoc", "contract", "nsz"}
+
+
 def kernel(function: F) -> F:
     """Compile `function` on first use. Threads come from `parallel.map_parts`, not `prange`."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _cached(function)
 
 
 def vector_kernel(function: F) -> F:
     """A kernel whose float sums may be reordered, so that they run in SIMD lanes."""
-    return numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-    )(function)
+    return _cached(function, fastmath=_REORDERING)
 
 
 def lean_kernel(function: F) -> F:
     """A vector kernel that allocates nothing, and so needs no reference counting."""
-    return numba.njit(
-        cache=True,
-        nogil=True,
-        error_model="numpy",
-        fastmath={"reassoc", "contract", "nsz", "arcp"},
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )(function)
+    return _cached(function, fastmath={*_REORDERING, "arcp"}, _nrt=False)
 
 
 def helper(function: F) -> F:
@@ -44,13 +50,22 @@ def helper(function: F) -> F:
     Without reference counting and Python wrappers it is cheaper to call and to compile. It is
     always inlined, or a fresh kernel and a cached one could round floats differently.
     """
-    return numba.njit(
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )(function)
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return _njit(error_model="numpy", forceinline=True, **options)(function)
+
+
+def _cached(function: F, **options: Any) -> F:
+    # Numba watches only the kernel's own file. The name makes it notice those of its helpers too.
+    homes = {getattr(value, "__module__", None) or "" for value in function.__globals__.values()}
+    ours = sorted(home for home in homes if home.startswith("tagfolk."))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(_source_of, ours))):08x}"
+    options |= {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return _njit(**options)(function)
+
+
+@cache
+def _source_of(module: str) -> bytes:
+    return Path(sys.modules[module].__file__ or "").read_bytes()
 
 
 @intrinsic
@@ -69,7 +84,7 @@ def _prefetch_address(_: Any, address: Any) -> Any:
 def prefetch(array: Any, at: int, lines: int) -> None:
     """Ask for a few cache lines from `array[at]` on, ahead of a read the CPU cannot foresee."""
     for line in range(lines):
-        _prefetch_address(array.ctypes.data + numba.uint64(at * array.itemsize + 64 * line))
+        _prefetch_address(array.ctypes.data + u64(at * array.itemsize + 64 * line))  # type: ignore[call-arg]
 
 
 class _CompileNotice(event.Listener):

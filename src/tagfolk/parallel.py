@@ -1,4 +1,4 @@
-"""Run one function over the parts of a job, on threads or on whatever runner is installed.
+"""Run one function over the parts of a job, on threads or on a cluster.
 
 Kernels release the GIL, so plain threads use every core. Results come back in order, and so do
 not depend on the number of threads.
@@ -16,8 +16,10 @@ from typing import Any, TypeVar
 from tagfolk.errors import UsageError
 
 R = TypeVar("R")
+Runner = Callable[[Callable[..., Any], Iterable[Any], tuple[Any, ...]], Iterator[Any]]
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
 
 
 def thread_count() -> int:
@@ -44,6 +46,36 @@ def map_parts(function: Callable[..., R], parts: Iterable[Any], *shared: Any) ->
     return _on_threads(thread_count(), function, parts, shared)
 
 
+def spread(function: Callable[..., R], parts: Iterable[Any], *shared: Any) -> Iterator[R]:
+    """`map_parts` for stages that may run on a cluster.
+
+    `function` is a module's own and changes no argument. Arguments are of the types that
+    `storage.state` can pack.
+    """
+    runner = _runner.get()
+    return runner(function, parts, shared) if runner else map_parts(function, parts, *shared)
+
+
+@contextmanager
+def running_on(runner: Runner) -> Iterator[None]:
+    token = _runner.set(runner)
+    try:
+        yield
+    finally:
+        _runner.reset(token)
+
+
+def in_order(futures: Iterable[Future[R]], ahead: int) -> Iterator[R]:
+    """The results of lazily made futures, with at most `ahead` of them waiting."""
+    running: deque[Future[R]] = deque()
+    for future in futures:
+        running.append(future)
+        if len(running) > ahead:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
 def _on_threads(
     threads: int, function: Callable[..., R], parts: Iterable[Any], shared: tuple[Any, ...]
 ) -> Iterator[R]:
@@ -54,12 +86,7 @@ def _on_threads(
         return
     pool = ThreadPoolExecutor(threads, initializer=_threads.set, initargs=(1,))
     try:
-        running: deque[Future[R]] = deque()
-        for part in chain(first, remaining):
-            running.append(pool.submit(function, part, *shared))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        futures = (pool.submit(function, part, *shared) for part in chain(first, remaining))
+        yield from in_order(futures, 2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -40,7 +40,7 @@ class Spool:
             if isinstance(part, pl.DataFrame):
                 yield part if columns is None else part[list(columns)]
             else:
-                yield pl.read_ipc(self._read(*part), columns=columns and list(columns))
+                yield pl.read_ipc(self._read(*part), columns=list(columns or ()) or None)
 
     def _write(self, table: pl.DataFrame) -> tuple[int, int]:
         data = table.write_ipc(None, compression="lz4").getbuffer()

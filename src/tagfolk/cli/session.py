@@ -28,6 +28,10 @@ class Common:
     seed: Annotated[
         int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of all that is random.")
     ] = 0
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run heavy stages on this Dask cluster, or on `local`."),
+    ] = None
     quiet: Annotated[bool, Option("--quiet", "-q", help="No messages but warnings.")] = False
 
 
@@ -41,6 +45,10 @@ def session(common: Common) -> Iterator[None]:
         if common.threads:
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(common.threads)))
         stack.enter_context(thread_limit(common.threads))
+        if common.scheduler:
+            from tagfolk.cluster import on_cluster
+
+            stack.enter_context(on_cluster(common.scheduler))
         yield
 
 

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import f32, helper, i64, lean_kernel
 from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed
-
-f32 = np.float32
 
 
 class Choice(NamedTuple):
@@ -80,7 +78,7 @@ def _choose(
             scores[place] += trust
             if not top:
                 # A copy gets its original's tags and no others.
-                front = np.int64(entry) - copied.starts[post]
+                front = i64(entry) - copied.starts[post]
                 tags[front], tags[place] = tags[place], tags[front]
                 scores[front], scores[place] = scores[place], scores[front]
         if copies and not top:

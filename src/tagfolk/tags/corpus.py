@@ -9,7 +9,7 @@ from tagfolk.community import Community
 from tagfolk.errors import NotEnoughDataError
 from tagfolk.learning.lists import flatten
 from tagfolk.learning.splits import time_order
-from tagfolk.parallel import map_parts
+from tagfolk.parallel import map_parts, spread
 from tagfolk.progress import track
 from tagfolk.tags.names import Names, read_names
 from tagfolk.tags.posts import Posts
@@ -57,7 +57,7 @@ def read_corpus(
     outline = outline.drop("tags").filter(used)
 
     names = read_names(tags, recipe)
-    batches = map_parts(_parse_batch, community.with_posts(used).post_batches(), recipe, names)
+    batches = spread(_parse_batch, community.with_posts(used).post_batches(), recipe, names)
     parsed = list(track(batches, "Reading text"))
     if earlier:
         space = earlier.space.including(np.concatenate([part.counts.index for part in parsed]))

@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import f32, helper, i64, lean_kernel
 from tagfolk.tags.facts import Facts
 from tagfolk.tags.keys import FIELD_SHIFT, HEADING, PAIRS, SOURCE
 from tagfolk.tags.posts import Posts
 from tagfolk.tags.rows import Rows, entries_of
 from tagfolk.tags.signals import Signal as S
-
-f32 = np.float32
 
 # Only candidates that are at least this likely speak for their companions.
 _LIKELY = f32(0.08)
@@ -127,7 +125,7 @@ def _describe(
 
         best, second, best_votes, likely, named = f32(-2), f32(-2), f32(1e-6), f32(0), f32(0)
         for at in entries_of(candidates, post):
-            tag = np.int64(candidates.index[at])
+            tag = i64(candidates.index[at])
             scratch.place[tag] = at
             second = max(second, min(best, scores[at]))
             best, best_votes = max(best, scores[at]), max(best_votes, candidates.value[at])
@@ -137,12 +135,12 @@ def _describe(
         for at in entries_of(candidates, post):
             belief = max(_belief(scores[at]), f32(0.7) * out[at, S.TITLE_NAME_PRECISION.value])
             if belief > _LIKELY:
-                _back_companions(np.int64(candidates.index[at]), belief, facts, scratch, out)
+                _back_companions(i64(candidates.index[at]), belief, facts, scratch, out)
         history = np.log(f32(1) + _recall_author(posts.authors[post], facts, scratch, out))
 
         post_length, title_length = np.log(f32(1 + length)), np.log(f32(1 + in_title))
         for at in entries_of(candidates, post):
-            tag, score, row = np.int64(candidates.index[at]), scores[at], out[at]
+            tag, score, row = i64(candidates.index[at]), scores[at], out[at]
             row[S.SCORE.value], row[S.SCORE_GAP.value] = score, best - score
             row[S.SCORE_SHARE.value] = _belief(score) / (likely + f32(0.05))
             row[S.SCORE_LEAD.value] = max(score - second, f32(0))
@@ -161,7 +159,7 @@ def _describe(
 
         for at in entries_of(candidates, post):
             scratch.place[candidates.index[at]] = -1
-            for part in entries_of(facts.names.parts, np.int64(candidates.index[at])):
+            for part in entries_of(facts.names.parts, i64(candidates.index[at])):
                 scratch.longest_name[facts.names.parts.index[part]] = 0
         for entry in entries_of(vectors, post):
             scratch.weight[vectors.index[entry]] = 0

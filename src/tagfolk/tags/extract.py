@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import helper, lean_kernel, u64
 from tagfolk.tags.keys import HEADING, MIXER, PAIRS, SOURCE, WORDS, key_of, look_up
 from tagfolk.tags.names import LONGEST_NAME, Spotter, stems_of
 from tagfolk.tags.recipe import Recipe
-from tagfolk.tags.rows import Rows, trimmed, u64
+from tagfolk.tags.rows import Rows, trimmed
 from tagfolk.text import Documents
 from tagfolk.text.tokens import GAP_LINE, GAP_NONE, GAP_SENTENCE, INLINE_CODE, TITLE
 

@@ -13,7 +13,7 @@ _STRAY_WORDS = 1.5
 
 
 def fragments_of(posts: Posts, reader: Reader, seed: int) -> Posts:
-    """Every other post as its title alone, and the rest as a few stray words. None has an author."""
+    """Every other post as its title alone, and the rest as stray words. None has an author."""
     keys, post = reader.space.keys[posts.vectors.index], posts.vectors.row_numbers()
     field, as_title = keys >> FIELD_SHIFT, post % 2 == 0
     chances = np.random.default_rng(seed).random(len(keys))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
-from tagfolk.tags.rows import u64
+from tagfolk.kernels import helper, i64, lean_kernel, u64
 
 # A key's top two bits are its field. WORDS has the title's words too, so that what is learned from
 # titles serves bodies, and the other way round.
@@ -30,7 +29,7 @@ def look_up(table: np.ndarray, key: np.uint64) -> int:
     slot = key & mask
     while table[slot] and table[slot] >> u64(32) != key:
         slot = (slot + u64(1)) & mask
-    return np.int64(table[slot] & u64(0xFFFFFFFF)) - 1
+    return i64(table[slot] & u64(0xFFFFFFFF)) - 1
 
 
 def key_table(keys: np.ndarray, spare: int = 2) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel, prefetch
-from tagfolk.parallel import map_parts
+from tagfolk.kernels import f32, helper, i64, lean_kernel, prefetch, u64
+from tagfolk.parallel import spread
 from tagfolk.progress import track
 from tagfolk.tags.keys import MIXER
 from tagfolk.tags.rows import (
@@ -17,17 +17,16 @@ from tagfolk.tags.rows import (
     shared_entries,
     stacked,
     trimmed,
-    u64,
 )
 
 UNTRAINED_BIAS = -1.0
 
 # The ridge on an example's dual is 1 / 2C. Positives cost more, as there are few of them.
-_POSITIVE_RIDGE, _NEGATIVE_RIDGE = np.float32(1.5), np.float32(2.0)
-_BIAS_SCALE = np.float32(0.1)
-_SMALLEST_WEIGHT = np.float32(0.04)
+_POSITIVE_RIDGE, _NEGATIVE_RIDGE = f32(1.5), f32(2.0)
+_BIAS_SCALE = f32(0.1)
+_SMALLEST_WEIGHT = f32(0.04)
 # An example this far outside the margin is not visited again.
-_SETTLED = np.float32(0.15)
+_SETTLED = f32(0.15)
 
 _EXAMPLES_PER_PART = 20_000
 _MOST_PARTS = 2_000
@@ -84,7 +83,7 @@ def solve(
     by_tag = start._replace(weights=start.weights.transposed(len(start.bias)))
     size = max(_EXAMPLES_PER_PART, len(problem.duals) // _MOST_PARTS)
     spans = even_spans(problem.examples.starts, size)
-    solved = map_parts(_solve_span, spans, problem, used, by_tag, features, passes, seed)
+    solved = spread(_solve_span, spans, problem, used, by_tag, features, passes, seed)
     weights, bias, duals = zip(*track(solved, "Training tags", len(spans)), strict=True)
     linear = Linear(stacked(weights).transposed(features), np.concatenate(bias))
     return linear, problem._replace(duals=np.concatenate(duals))
@@ -123,8 +122,8 @@ def _shuffle(order: np.ndarray, random: np.uint64) -> np.uint64:
 @helper
 def _fetch_ahead(problem: Problem, order: np.ndarray, place: int) -> None:
     vectors, posts, last = problem.vectors, problem.examples.index, len(order) - 1
-    prefetch(vectors.starts, np.int64(posts[order[min(place + 8, last)]]), 1)
-    post = np.int64(posts[order[min(place + 3, last)]])
+    prefetch(vectors.starts, i64(posts[order[min(place + 8, last)]]), 1)
+    post = i64(posts[order[min(place + 3, last)]])
     start = vectors.starts[post]
     lines = min(2 + (vectors.starts[post + 1] - start >> 4), 8)
     prefetch(vectors.index, start, lines)
@@ -164,12 +163,12 @@ def _solve(
     vectors, examples, duals = problem
     filled = u64(0)
     for tag in range(len(bias)):
-        _add(dense, start, tag, np.float32(1))
+        _add(dense, start, tag, f32(1))
         offset, active = bias[tag], 0
         for example in entries_of(examples, tag):
             post, pull = (
-                np.int64(examples.index[example]),
-                duals[example] * np.float32(examples.value[example]),
+                i64(examples.index[example]),
+                duals[example] * f32(examples.value[example]),
             )
             order[active] = example
             active += used[post]
@@ -182,13 +181,13 @@ def _solve(
             for place in range(active):
                 _fetch_ahead(problem, order[:active], place)
                 example = order[place]
-                post, sign = np.int64(examples.index[example]), np.float32(examples.value[example])
+                post, sign = i64(examples.index[example]), f32(examples.value[example])
                 margin, curvature = offset, _BIAS_SCALE
                 for entry in entries_of(vectors, post):
                     margin += dense[vectors.index[entry]] * vectors.value[entry]
                     curvature += vectors.value[entry] * vectors.value[entry]
                 ridge = _POSITIVE_RIDGE if sign > 0 else _NEGATIVE_RIDGE
-                slope = sign * margin - np.float32(1) + ridge * duals[example]
+                slope = sign * margin - f32(1) + ridge * duals[example]
                 step = max(-duals[example], -slope / (curvature + ridge))
                 if step != 0:
                     duals[example] += step
@@ -199,6 +198,6 @@ def _solve(
             active = kept
         for example in entries_of(examples, tag):
             if duals[example] > 0:
-                filled = _collect(dense, vectors, np.int64(examples.index[example]), out, filled)
+                filled = _collect(dense, vectors, i64(examples.index[example]), out, filled)
         filled = _collect(dense, start, tag, out, filled)
         out.starts[tag + 1], bias[tag] = filled, offset

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import f32, helper, i64, lean_kernel, u64
 from tagfolk.tags.linear import Linear
-from tagfolk.tags.rows import Rows, entries_of, u64
+from tagfolk.tags.rows import Rows, entries_of
 
 _SHORT_ROW = 64
 
@@ -66,7 +66,7 @@ def _score(
         for candidate in entries_of(candidates, post):
             sums[candidates.index[candidate]] = bias[candidates.index[candidate]]
         for entry in entries_of(vectors, post):
-            feature, value = np.int64(vectors.index[entry]), vectors.value[entry]
+            feature, value = i64(vectors.index[entry]), vectors.value[entry]
             if scorer.indexed[feature] < 0:
                 for place in entries_of(weights, feature):
                     sums[weights.index[place]] += value * weights.value[place]
@@ -80,6 +80,6 @@ def _score(
                 word, bit = index[tag >> u64(5)], tag & u64(31)
                 held = (word >> bit) & u64(1)
                 place = (word >> u64(32)) + _count_bits(word & ((u64(1) << bit) - u64(1)))
-                out[candidate] += value * row[place * held] * np.float32(held)
+                out[candidate] += value * row[place * held] * f32(held)
         for candidate in entries_of(candidates, post):
             out[candidate] += sums[candidates.index[candidate]]

@@ -71,7 +71,7 @@ def hints_of(affinities: np.ndarray, tag_posts: np.ndarray) -> Rows:
     """Votes for the tags that the encoder likes best, which the words may not have proposed."""
     names, centroids, _, neighbours = affinities
     liking = np.where(tag_posts > 0, names + centroids + neighbours, -np.inf)
-    count = min(_HINTS, np.count_nonzero(tag_posts))
+    count = min(_HINTS, int(np.count_nonzero(tag_posts)))
     best = np.argpartition(-liking, count - 1, axis=1)[:, :count].ravel()
     starts = np.arange(len(liking) + 1) * count
     return Rows(starts, best.astype(np.uint32), np.full(len(best), _HINT_VOTES, np.float32))

@@ -21,7 +21,7 @@ class Posts(NamedTuple):
         return len(self.authors)
 
     def take(self, numbers: np.ndarray) -> "Posts":
-        return Posts(self.vectors.take(numbers), *(column[numbers] for column in self[1:]))  # type: ignore[call-overload]
+        return Posts(self.vectors.take(numbers), *(column[numbers] for column in self[1:]))
 
 
 def pieces(numbers: np.ndarray, size: int) -> list[np.ndarray]:

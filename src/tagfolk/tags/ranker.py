@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel, prefetch
+from tagfolk.kernels import f32, helper, lean_kernel, prefetch
 from tagfolk.learning.trees import sigmoid
 from tagfolk.parallel import map_parts
 from tagfolk.tags.signals import Signal
-
-f32 = np.float32
 
 _NETWORKS = 2
 _UNITS = 32

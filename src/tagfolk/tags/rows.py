@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import helper, lean_kernel, u64
 from tagfolk.learning.lists import boundaries
-
-# Unsigned indices spare a kernel the check for negative ones.
-u64 = np.uint64
 
 
 class Rows(NamedTuple):

@@ -9,7 +9,7 @@ from tagfolk.community import Community
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.lists import as_lists, flatten
 from tagfolk.learning.metrics import calibration, hits
-from tagfolk.parallel import map_parts
+from tagfolk.parallel import spread
 from tagfolk.progress import track
 from tagfolk.tags.choose import choose
 from tagfolk.tags.model import TagModel
@@ -43,7 +43,7 @@ def ranking_measures(ranked: pl.Series, truth: pl.Series) -> dict[str, float]:
 
 def score_tags(model: TagModel, community: Community) -> Evaluation:
     """Every post of `community` has tags."""
-    results = pl.concat(track(map_parts(_results, community.post_batches(), model), "Testing tags"))
+    results = pl.concat(track(spread(_results, community.post_batches(), model), "Testing tags"))
     chosen, truth, copy = results["chosen"], results["truth"], results["copy"].to_numpy()
     f1, per_tag = f1_by_post(chosen, truth), _per_tag(results, model)
     counts, tags = model.evidence.counts, model.evidence.reader.tag_series

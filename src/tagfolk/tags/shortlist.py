@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import lean_kernel
-from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed, u64
+from tagfolk.kernels import f32, i64, lean_kernel, u64
+from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed
 from tagfolk.tags.tallies import Ballot, Tally, elect, new_ballot, vote
 
 # A feature or author counts as having this many more posts, so that rare ones vote less.
-_FEATURE_DOUBT, _AUTHOR_DOUBT = np.float32(2), np.float32(1)
-_AUTHOR_WEIGHT = np.float32(0.3)
-_TINY = np.float32(1e-9)
+_FEATURE_DOUBT, _AUTHOR_DOUBT = f32(2), f32(1)
+_AUTHOR_WEIGHT = f32(0.3)
+_TINY = f32(1e-9)
 
 
 class Voters(NamedTuple):
@@ -56,7 +56,7 @@ def _shortlist(
             is_own[own.index[label]] = 1
         voted = u64(0)
         for entry in entries_of(vectors, post):
-            feature, weight = np.int64(vectors.index[entry]), vectors.value[entry]
+            feature, weight = i64(vectors.index[entry]), vectors.value[entry]
             share = weight / (voters.features.posts[u64(feature)] + _FEATURE_DOUBT)
             for place in entries_of(usual, feature):
                 tag = usual.index[place]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import lean_kernel
+from tagfolk.kernels import f32, lean_kernel, u64
 from tagfolk.tags.keys import FIELD_SHIFT, key_table, look_up, positions
 from tagfolk.tags.recipe import Recipe
-from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed, u64
+from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed
 
 # The length of each field's part of a vector, in the order of `keys.WORDS` and its kin.
 FIELD_WEIGHTS = np.array([0.9, 0.3, 0.7, 0.6], np.float32)
@@ -119,7 +119,7 @@ def _vectorise(
                 out.index[filled], out.value[filled] = feature, weight
                 filled += u64(1)
             else:
-                weight *= np.float32(unseen_idf)
+                weight *= f32(unseen_idf)
                 unseen += weight * weight * (field == 0)
             squares[field] += weight * weight
         known[post] = 1 - (unseen + 1e-9) / squares[0]

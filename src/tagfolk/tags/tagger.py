@@ -13,7 +13,7 @@ from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.lists import as_lists
 from tagfolk.learning.splits import latest
-from tagfolk.parallel import map_parts, thread_limit
+from tagfolk.parallel import spread, thread_limit
 from tagfolk.progress import track
 from tagfolk.sources import as_community
 from tagfolk.tags.corpus import read_corpus, tagged_posts
@@ -117,7 +117,7 @@ class Tagger(Estimator[TagModel]):
         community = as_community(data)
         batches = community.post_batches() if community.post_count else [community.posts]
         with thread_limit(self.n_jobs):
-            results = map_parts(_predict, batches, self._model, top, explain, min_precision)
+            results = spread(_predict, batches, self._model, top, explain, min_precision)
         return iter(track(results, "Tagging"))
 
     def cross_predict(self, data: Any, *, top: int | None = None) -> pl.DataFrame:
@@ -128,7 +128,8 @@ class Tagger(Estimator[TagModel]):
             folds = (corpus.posts.fingerprints >> np.uint64(32)) % np.uint64(_FOLDS)
             if len(np.unique(folds)) < 2:
                 raise NotEnoughDataError("too few different posts have tags to test each on others")
-            parts, rows = [], []
+            parts: list[pl.DataFrame] = []
+            rows = []
             for fold in track(np.unique(folds), "Tagging each post from the others"):
                 rest = corpus.order[folds[corpus.order] != fold]
                 model = train(corpus.only(rest), self.random_state)
@@ -136,7 +137,7 @@ class Tagger(Estimator[TagModel]):
                 wanted = ~corpus.used if not parts else np.zeros_like(corpus.used)
                 wanted[corpus.used] = folds == fold
                 batches = community.with_posts(wanted).post_batches()
-                parts += map_parts(_predict, batches, model, top, False, None)
+                parts += spread(_predict, batches, model, top, False, None)
                 rows.append(np.flatnonzero(wanted))
         return pl.concat(parts)[np.argsort(np.concatenate(rows))]
 

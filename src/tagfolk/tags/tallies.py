@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel
+from tagfolk.kernels import f32, helper, i64, lean_kernel, u64
 from tagfolk.parallel import map_parts
-from tagfolk.tags.rows import Rows, entries_of, even_spans, no_rows, room_for, stacked, trimmed, u64
+from tagfolk.tags.rows import Rows, entries_of, even_spans, no_rows, room_for, stacked, trimmed
 
 _ENTRIES_PER_PART = 150_000
 _BANDS = 256
@@ -50,7 +50,7 @@ def new_ballot(tag_count: int) -> Ballot:
 
 
 @helper
-def vote(ballot: Ballot, voted: np.uint64, tag: int, amount: float) -> np.uint64:
+def vote(ballot: Ballot, voted: int, tag: int, amount: float) -> int:
     """Add a positive amount to a tag's sum; return how many tags have one. Free of branches."""
     before = ballot.sums[tag]
     ballot.voted[voted] = tag
@@ -59,20 +59,20 @@ def vote(ballot: Ballot, voted: np.uint64, tag: int, amount: float) -> np.uint64
 
 
 @helper
-def _band(ballot: Ballot, tag: int) -> np.uint64:
+def _band(ballot: Ballot, tag: int) -> int:
     # A float's exponent and three more bits: eight bands to a doubling, from 2**-16 up.
-    return u64(min(max((np.int64(ballot.bits[tag]) >> 20) - (127 - 16) * 8, 0), _BANDS - 1))
+    return u64(min(max((i64(ballot.bits[tag]) >> 20) - (127 - 16) * 8, 0), _BANDS - 1))
 
 
 @helper
-def elect(ballot: Ballot, voted: np.uint64, keep: int, out: Rows, row: int) -> None:
+def elect(ballot: Ballot, voted: int, keep: int, out: Rows, row: int) -> None:
     """Write the `keep` leading tags to a row, to within a band, and clear the ballot."""
     lowest, spare = u64(0), keep
     if voted > keep:
         for place in range(voted):
             band = _band(ballot, ballot.voted[place])
             ballot.bands[band] += 1
-            lowest = max(lowest, band)
+            lowest = u64(max(lowest, band))
         while ballot.bands[lowest] < spare:
             spare -= ballot.bands[lowest]
             lowest -= u64(1)
@@ -107,6 +107,6 @@ def _tally(
         for entry in entries_of(before, thing):
             voted = vote(ballot, voted, before.index[entry], before.value[entry])
         for entry in entries_of(posts_of, thing):
-            for label in entries_of(labels, np.int64(posts_of.index[entry])):
-                voted = vote(ballot, voted, labels.index[label], np.float32(1))
+            for label in entries_of(labels, i64(posts_of.index[entry])):
+                voted = vote(ballot, voted, labels.index[label], f32(1))
         elect(ballot, voted, keep, out, thing)

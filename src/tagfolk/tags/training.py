@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagfolk.learning.splits import HELD_OUT_SHARE
-from tagfolk.parallel import map_parts
+from tagfolk.parallel import map_parts, spread
 from tagfolk.progress import track
 from tagfolk.tags.copies import no_copies
 from tagfolk.tags.corpus import Corpus
@@ -134,9 +134,7 @@ def _problem(evidence: Evidence, corpus: Corpus, tallied: np.ndarray) -> Problem
     """Shortlist every post, leaving its own tags out of the counts where it is in them."""
     parts = pieces(np.arange(corpus.posts.height), _POSTS_PER_PART)
     shared = corpus, _mask(corpus, tallied), evidence.voters, evidence.shortlist_size
-    examples = stacked(
-        list(track(map_parts(_examples, parts, *shared), "Shortlisting", len(parts)))
-    )
+    examples = stacked(list(track(spread(_examples, parts, *shared), "Shortlisting", len(parts))))
     return pose(corpus.posts.vectors, examples, len(corpus.reader.tags))
 
 

@@ -5,7 +5,7 @@ from html.entities import name2codepoint
 
 import numpy as np
 
-from tagfolk.kernels import helper
+from tagfolk.kernels import helper, i64
 
 # Kinds up to LAST_WORD_KIND make words. A word ends where the kind changes.
 LETTER, KATAKANA, HIRAGANA, HAN, UNSPACED, SPACE, NEWLINE, FULL_STOP, OTHER = range(9)
@@ -74,7 +74,7 @@ def _read_entity(text: np.ndarray, at: int, stop: int) -> tuple[int, int]:
     first = at + 1 + numeric + (base == 16)
     key = 0
     for place in range(first, min(at + 11, stop)):
-        byte = np.int64(text[place])
+        byte = i64(text[place])
         if byte == 59 and place > first:
             if numeric:
                 return min(key, 0xFFFD), place + 1
@@ -94,7 +94,7 @@ def read_character(text: np.ndarray, at: int, stop: int) -> tuple[int, int]:
     """The code point at `at`, and where the next begins. Past `stop` it reads a space."""
     if at >= stop:
         return 32, stop
-    byte = np.int64(text[at])
+    byte = i64(text[at])
     if byte == 38:
         return _read_entity(text, at, stop)
     if byte < 0x80:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tagfolk.community import Community
-from tagfolk.parallel import map_parts
+from tagfolk.parallel import spread
 from tagfolk.text.chinese import word_joins
 from tagfolk.text.tokens import tokenise
 from tagfolk.text.vocabulary import Vocabulary, build_vocabulary
@@ -57,9 +57,9 @@ _analysed: WeakKeyDictionary[Community, list[Documents]] = WeakKeyDictionary()
 def documents_of(community: Community) -> Iterator[Documents]:
     """`analyse` of each of `community.post_batches()`, kept for the next job if memory allows."""
     if not community.in_memory:
-        return map_parts(analyse, community.post_batches())
+        return spread(analyse, community.post_batches())
     if community not in _analysed:
-        _analysed[community] = list(map_parts(analyse, community.post_batches()))
+        _analysed[community] = list(spread(analyse, community.post_batches()))
     return iter(_analysed[community])
 
 

@@ -36,13 +36,14 @@ class Encoder:
         options.intra_op_num_threads = 1
         try:
             self._session = runtime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+            tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         except Exception as error:  # Both libraries raise bare exceptions.
             raise InputError(
                 f"{folder}: the encoder's files are damaged; fetch them again"
             ) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(LONGEST_INPUT)
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=LONGEST_INPUT)
+        self._tokenizer = tokenizer.compile()
         self._inputs = [item.name for item in self._session.get_inputs()]
         self.width = len(self._encode_one(""))
 
@@ -70,13 +71,14 @@ def load_encoder(name: str) -> Encoder:
         return Encoder(Path(name))
     hub = import_extra("huggingface_hub", "encoder")
     try:
-        folder = hub.snapshot_download(name, allow_patterns=["tokenizer.json", *_WEIGHTS])
+        hub.hf_hub_download(name, _WEIGHTS[0])
+        folder = Path(hub.hf_hub_download(name, "tokenizer.json")).parent
     except Exception as error:  # The hub's errors share no base class.
         raise InputError(
-            f"{name}: no such folder, and Hugging Face did not give a model of that name "
+            f"{name}: no such folder, and Hugging Face has no ONNX model of that name "
             f"({type(error).__name__}); check the name and the connection"
         ) from error
-    return Encoder(Path(folder))
+    return Encoder(folder)
 
 
 def _opening(documents: Documents, post: int) -> str:

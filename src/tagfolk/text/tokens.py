@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagfolk.kernels import helper, kernel
+from tagfolk.kernels import helper, i64, kernel
 from tagfolk.text.characters import (
     FULL_STOP,
     HAN,
@@ -148,15 +148,15 @@ def _scan(
             if byte in (96, 126) and in_body and listings == 0:
                 if line_start and at + 2 < stop and text[at + 1] == byte == text[at + 2]:
                     rest = line_end(text, at, stop)
-                    if fence in (0, np.int64(byte)) and closing_backtick(text, at + 6, rest) < 0:
-                        fence = 0 if fence else np.int64(byte)
+                    if fence in (0, i64(byte)) and closing_backtick(text, at + 6, rest) < 0:
+                        fence = 0 if fence else i64(byte)
                         at, pending = rest, GAP_BLOCK
                         continue
                 elif byte == 96 and at > snippet_until and not in_listing:
                     snippet_until = closing_backtick(text, at + 1, stop)
                     if snippet_until == at + 1:
                         snippet_until = -1
-            code, after = np.int64(byte), at + 1
+            code, after = i64(byte), at + 1
             if byte >= 128 or byte == 38:
                 code, after = read_character(text, at, stop)
             kind = KINDS[code]

@@ -93,7 +93,8 @@ def build_vocabulary(
         _is_among(word_hashes[0], stop_words.CODE),
         _is_among(word_hashes[0], stop_words.PROSE),
     )
-    return word, Vocabulary(lines.tobytes(), verbatim, *word_hashes, *stem_hashes, is_stop)
+    hashes = word_hashes[0], word_hashes[1], stem_hashes[0], stem_hashes[1]
+    return word, Vocabulary(lines.tobytes(), verbatim, *hashes, is_stop)
 
 
 def _decode(lines: bytes) -> str:
