@@ -172,8 +172,9 @@ class Community:
 
     def with_posts(self, keep: np.ndarray) -> "Community":
         """Only the posts where the boolean mask is true, and no other table."""
-        tables = self._posts.tables()
-        return Community(_masked(tables, keep), as_of=self.as_of)
+        if keep.all():
+            return self.with_tables(None, None, None)
+        return Community(_masked(self._posts.tables(), keep), as_of=self.as_of)
 
     def with_tables(
         self, events: pl.DataFrame | None, labels: pl.DataFrame | None, names: pl.DataFrame | None

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 from tagfolk.tags import linear
 from tagfolk.tags.margins import margins, scorer_of
 from tagfolk.tags.ranker import fit_ranker
-from tagfolk.tags.rows import Rows, shared_entries
+from tagfolk.tags.rows import STEP, Rows, no_rows, shared_entries
 from tagfolk.tags.scoring import ranking_measures
 from tagfolk.tags.tallies import no_tally, tallied
 
@@ -18,6 +18,15 @@ seeds = pytest.mark.parametrize("seed", range(5))
 def as_rows(matrix):
     sparse = csr_array(matrix.astype(np.float32))
     return Rows(sparse.indptr.astype(np.int64), sparse.indices.astype(np.uint32), sparse.data)
+
+
+def as_vectors(matrix):
+    rows = as_rows(matrix)
+    return rows._replace(value=np.rint(rows.value / STEP).astype(np.uint8))
+
+
+def post_vectors(random, shape):
+    return random.integers(256, size=shape) * (random.random(shape) < 0.4) * STEP
 
 
 def as_matrix(rows, width):
@@ -58,26 +67,33 @@ def test_a_tally_keeps_true_counts_of_the_leading_tags(seed):
 def test_margins_equal_a_matrix_product_for_rare_and_common_features(seed):
     random = np.random.default_rng(seed)
     weights = sparse_matrix(random, (40, 300), random.random((40, 1)) ** 2)
-    vectors, bias = sparse_matrix(random, (25, 40), 0.3), random.normal(size=300).astype(np.float32)
+    vectors, bias = post_vectors(random, (25, 40)), random.normal(size=300).astype(np.float32)
     wanted, scorer = (
         random.random((25, 300)) < 0.1,
         scorer_of(linear.Linear(as_rows(weights), bias)),
     )
     assert 0 < len(scorer.index) < 40
     expected = (vectors @ weights + bias)[wanted]
-    assert margins(as_rows(vectors), as_rows(wanted), scorer) == pytest.approx(expected, abs=1e-4)
+    assert margins(as_vectors(vectors), as_rows(wanted), scorer) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 @seeds
 def test_the_solver_agrees_with_liblinear(seed):
     random = np.random.default_rng(seed)
-    vectors = sparse_matrix(random, (400, 15), 0.4) / 2
+    vectors = post_vectors(random, (400, 15))
     right = vectors @ random.normal(size=15) + random.normal(size=400) / 3 > 0.3
     examples = linear.examples_of(as_rows(np.ones((400, 1))), as_rows(right[:, None]))
-    problem, start = linear.pose(as_rows(vectors), examples, 1), linear.untrained().resized(15, 1)
-    ours, _ = linear.solve(problem, np.ones(400, bool), start, 30, seed)
-    theirs = LinearSVC(C=0.25, class_weight={1: 4 / 3}).fit(vectors, right)
-    assert as_matrix(ours.weights, 1)[:, 0] == pytest.approx(theirs.coef_[0], abs=0.1)
+    problem, start = (
+        linear.pose(as_vectors(vectors), examples, 1),
+        linear.Linear(no_rows(15), np.zeros(1, np.float32)),
+    )
+    ours = linear.solve(problem, np.ones(400, bool), start, 30, seed)
+    theirs = LinearSVC(C=0.25, class_weight={1: 4 / 3}, intercept_scaling=0.1**0.5).fit(
+        vectors, right
+    )
+    assert as_matrix(ours.weights, 1)[:, 0] == pytest.approx(theirs.coef_[0], abs=0.06)
 
 
 def test_the_ranker_recovers_known_probabilities():

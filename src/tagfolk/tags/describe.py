@@ -8,7 +8,7 @@ from tagfolk.kernels import f32, helper, i64, lean_kernel
 from tagfolk.tags.facts import Facts
 from tagfolk.tags.keys import FIELD_SHIFT, HEADING, PAIRS, SOURCE
 from tagfolk.tags.posts import Posts
-from tagfolk.tags.rows import Rows, entries_of
+from tagfolk.tags.rows import STEP, Rows, entries_of
 from tagfolk.tags.signals import Signal as S
 
 # Only candidates that are at least this likely speak for their companions.
@@ -116,7 +116,7 @@ def _describe(
     for post in range(len(posts.authors)):
         length = in_title = in_code = pairs = 0
         for entry in entries_of(vectors, post):
-            scratch.weight[vectors.index[entry]] = vectors.value[entry]
+            scratch.weight[vectors.index[entry]] = vectors.value[entry] * STEP
             field = keys[vectors.index[entry]] >> FIELD_SHIFT
             length += 1
             in_title += field == HEADING

@@ -1,5 +1,6 @@
 """One linear SVM a tag, trained on its own posts and on the posts that shortlist it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from tagfolk.parallel import spread
 from tagfolk.progress import track
 from tagfolk.tags.keys import MIXER
 from tagfolk.tags.rows import (
+    STEP,
     Rows,
     entries_of,
     even_spans,
@@ -24,7 +26,8 @@ UNTRAINED_BIAS = -1.0
 # The ridge on an example's dual is 1 / 2C. Positives cost more, as there are few of them.
 _POSITIVE_RIDGE, _NEGATIVE_RIDGE = f32(1.5), f32(2.0)
 _BIAS_SCALE = f32(0.1)
-_SMALLEST_WEIGHT = f32(0.04)
+# Smaller weights are dropped. Past this many posts the bar rises, to keep the model in memory.
+_SMALLEST_WEIGHT, _MANY_POSTS = 0.05, 100_000
 # An example this far outside the margin is not visited again.
 _SETTLED = f32(0.15)
 
@@ -72,21 +75,23 @@ def pose(vectors: Rows, examples: Rows, tag_count: int) -> Problem:
     )
 
 
-def solve(
-    problem: Problem, used: np.ndarray, start: Linear, passes: int, seed: int
-) -> tuple[Linear, Problem]:
+def solve(problem: Problem, used: np.ndarray, start: Linear, passes: int, seed: int) -> Linear:
     """Minimise the squared hinge loss of the `used` posts plus the squared distance from `start`.
 
-    Solving the returned problem with more posts goes on from where this call ended.
+    The problem's duals are updated, so solving again with more posts goes on from here.
     """
-    features = start.weights.height
-    by_tag = start._replace(weights=start.weights.transposed(len(start.bias)))
-    size = max(_EXAMPLES_PER_PART, len(problem.duals) // _MOST_PARTS)
-    spans = even_spans(problem.examples.starts, size)
+    features, starts, bias = start.weights.height, problem.examples.starts, start.bias.copy()
+    by_tag = start._replace(weights=start.weights.transposed(len(bias)))
+    spans = even_spans(starts, max(_EXAMPLES_PER_PART, len(problem.duals) // _MOST_PARTS))
     solved = spread(_solve_span, spans, problem, used, by_tag, features, passes, seed)
-    weights, bias, duals = zip(*track(solved, "Training tags", len(spans)), strict=True)
-    linear = Linear(stacked(weights).transposed(features), np.concatenate(bias))
-    return linear, problem._replace(duals=np.concatenate(duals))
+
+    def weights() -> Iterator[Rows]:
+        parts = track(solved, "Training tags", len(spans))
+        for (first, last), (rows, biases, duals) in zip(spans, parts, strict=True):
+            bias[first:last], problem.duals[starts[first] : starts[last]] = biases, duals
+            yield rows
+
+    return Linear(stacked(weights()).transposed(features), bias)
 
 
 def _solve_span(
@@ -105,8 +110,20 @@ def _solve_span(
     out = room_for(len(bias), min(touched, features * len(bias)) + len(start.index) + 1)
     order = np.empty(examples.lengths().max(initial=0), np.uint32)
     dense, random = np.zeros(features, np.float32), u64((seed + span[0]) % 2**63)
-    _solve(Problem(vectors, examples, duals), used, start, passes, random, dense, order, out, bias)
-    return trimmed(out).compacted(), bias, duals
+    smallest = f32(_SMALLEST_WEIGHT * max(1, len(used) / _MANY_POSTS) ** 0.25)
+    _solve(
+        Problem(vectors, examples, duals),
+        used,
+        start,
+        passes,
+        smallest,
+        random,
+        dense,
+        order,
+        out,
+        bias,
+    )
+    return trimmed(out), bias, duals
 
 
 @helper
@@ -127,7 +144,7 @@ def _fetch_ahead(problem: Problem, order: np.ndarray, place: int) -> None:
     start = vectors.starts[post]
     lines = min(2 + (vectors.starts[post + 1] - start >> 4), 8)
     prefetch(vectors.index, start, lines)
-    prefetch(vectors.value, start, lines)
+    prefetch(vectors.value, start, 2)
 
 
 @helper
@@ -137,13 +154,15 @@ def _add(dense: np.ndarray, rows: Rows, row: int, amount: float) -> None:
 
 
 @helper
-def _collect(dense: np.ndarray, rows: Rows, row: int, out: Rows, filled: np.uint64) -> np.uint64:
+def _collect(
+    dense: np.ndarray, rows: Rows, row: int, out: Rows, filled: int, smallest: float
+) -> np.uint64:
     """Move the weights of a row's features from `dense` to `out`, dropping the small ones."""
     for entry in entries_of(rows, row):
         feature = rows.index[entry]
         weight = dense[feature]
         out.index[filled], out.value[filled], dense[feature] = feature, weight, 0
-        filled += u64(abs(weight) > _SMALLEST_WEIGHT)
+        filled += u64(abs(weight) > smallest)
     return filled
 
 
@@ -153,6 +172,7 @@ def _solve(
     used: np.ndarray,
     start: Rows,
     passes: int,
+    smallest: float,
     random: np.uint64,
     dense: np.ndarray,
     order: np.ndarray,
@@ -173,7 +193,7 @@ def _solve(
             order[active] = example
             active += used[post]
             if pull != 0:
-                _add(dense, vectors, post, pull)
+                _add(dense, vectors, post, pull * STEP)
                 offset += _BIAS_SCALE * pull
         for done in range(passes):
             random = _shuffle(order[:active], random)
@@ -182,22 +202,26 @@ def _solve(
                 _fetch_ahead(problem, order[:active], place)
                 example = order[place]
                 post, sign = i64(examples.index[example]), f32(examples.value[example])
-                margin, curvature = offset, _BIAS_SCALE
+                product = square = f32(0)
                 for entry in entries_of(vectors, post):
-                    margin += dense[vectors.index[entry]] * vectors.value[entry]
-                    curvature += vectors.value[entry] * vectors.value[entry]
+                    value = f32(vectors.value[entry])
+                    product += dense[vectors.index[entry]] * value
+                    square += value * value
+                margin, curvature = offset + product * STEP, _BIAS_SCALE + square * STEP * STEP
                 ridge = _POSITIVE_RIDGE if sign > 0 else _NEGATIVE_RIDGE
                 slope = sign * margin - f32(1) + ridge * duals[example]
                 step = max(-duals[example], -slope / (curvature + ridge))
                 if step != 0:
                     duals[example] += step
-                    _add(dense, vectors, post, step * sign)
+                    _add(dense, vectors, post, step * sign * STEP)
                     offset += _BIAS_SCALE * step * sign
                 order[kept] = example
                 kept += duals[example] > 0 or slope < _SETTLED or done == 0
             active = kept
         for example in entries_of(examples, tag):
             if duals[example] > 0:
-                filled = _collect(dense, vectors, i64(examples.index[example]), out, filled)
-        filled = _collect(dense, start, tag, out, filled)
+                filled = _collect(
+                    dense, vectors, i64(examples.index[example]), out, filled, smallest
+                )
+        filled = _collect(dense, start, tag, out, filled, smallest)
         out.starts[tag + 1], bias[tag] = filled, offset

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagfolk.kernels import f32, helper, i64, lean_kernel, u64
 from tagfolk.tags.linear import Linear
-from tagfolk.tags.rows import Rows, entries_of
+from tagfolk.tags.rows import STEP, Rows, entries_of
 
 _SHORT_ROW = 64
 
@@ -66,7 +66,7 @@ def _score(
         for candidate in entries_of(candidates, post):
             sums[candidates.index[candidate]] = bias[candidates.index[candidate]]
         for entry in entries_of(vectors, post):
-            feature, value = i64(vectors.index[entry]), vectors.value[entry]
+            feature, value = i64(vectors.index[entry]), vectors.value[entry] * STEP
             if scorer.indexed[feature] < 0:
                 for place in entries_of(weights, feature):
                     sums[weights.index[place]] += value * weights.value[place]

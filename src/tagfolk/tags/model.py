@@ -43,7 +43,7 @@ class TagModel:
         """Each post's candidates with their probabilities."""
         if posts.height > POSTS_AT_ONCE:
             parts = pieces(np.arange(posts.height), POSTS_AT_ONCE)
-            return stacked([self.chances(posts.take(part)) for part in parts])
+            return stacked(self.chances(posts.take(part)) for part in parts)
         candidates, signals = self.evidence.weigh(posts)
         return candidates._replace(value=self.ranker.probability(signals))
 

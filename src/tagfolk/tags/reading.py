@@ -55,9 +55,16 @@ class Reader:
         numbers = map(self._author_numbers.get, authors.to_list(), repeat(-1))
         return np.fromiter(numbers, np.int64, len(authors))
 
-    def posts(self, parsed: Parsed, authors: pl.Series) -> Posts:
-        vectors = self.space.vectorise(parsed.counts, self.recipe)
-        return Posts(*vectors, self.author_numbers(authors), parsed.fingerprints, parsed.embeddings)
+    def posts(self, documents: Documents, authors: pl.Series) -> Posts:
+        posts = self.vectorised(parse(documents, self.recipe, self.names))
+        return posts._replace(authors=self.author_numbers(authors))
+
+    def vectorised(self, parsed: Parsed) -> Posts:
+        """The posts, as yet without authors."""
+        vectors, known = self.space.vectorise(parsed.counts, self.recipe)
+        return Posts(
+            vectors, known, np.full(len(known), -1), parsed.fingerprints, parsed.embeddings
+        )
 
 
 def parse(documents: Documents, recipe: Recipe, names: Names) -> Parsed:

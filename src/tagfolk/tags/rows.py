@@ -1,13 +1,16 @@
 """Sparse rows, the one layout that the tag engine's kernels pass around."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import helper, lean_kernel, u64
+from tagfolk.kernels import f32, helper, lean_kernel, u64
 from tagfolk.learning.lists import boundaries
+
+# The weights of a post's vector are bytes, in steps of this size.
+STEP = f32(1 / 255)
 
 
 class Rows(NamedTuple):
@@ -70,9 +73,9 @@ def no_rows(height: int = 0) -> Rows:
     return Rows(np.zeros(height + 1, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
 
 
-def room_for(height: int, entries: int) -> Rows:
+def room_for(height: int, entries: int, kind: type = np.float32) -> Rows:
     """Rows for a kernel to fill. Memory that it does not touch costs nothing."""
-    index, value = np.empty(entries, np.uint32), np.empty(entries, np.float32)
+    index, value = np.empty(entries, np.uint32), np.empty(entries, kind)
     return Rows(np.zeros(height + 1, np.int64), index, value)
 
 
@@ -99,14 +102,15 @@ def shared_entries(rows: Rows, others: Rows) -> np.ndarray:
     return found
 
 
-def stacked(parts: Sequence[Rows]) -> Rows:
-    if len(parts) == 1:
-        return parts[0]
-    return Rows(
-        boundaries(np.concatenate([part.lengths() for part in parts])),
-        np.concatenate([part.index for part in parts]),
-        np.concatenate([part.value for part in parts]),
-    )
+def stacked(parts: Iterable[Rows]) -> Rows:
+    """All the parts' rows. The buffers grow in place, so a stream of parts is held only once."""
+    lengths, index, value = bytearray(), bytearray(), bytearray()
+    for part in parts:
+        lengths += part.lengths().data
+        index += part.index.data
+        value += part.value.data
+    starts = boundaries(np.frombuffer(lengths, np.int64))
+    return Rows(starts, np.frombuffer(index, np.uint32), np.frombuffer(value, part.value.dtype))
 
 
 def even_spans(starts: np.ndarray, size: int) -> list[tuple[int, int]]:

@@ -13,7 +13,6 @@ from tagfolk.parallel import spread
 from tagfolk.progress import track
 from tagfolk.tags.choose import choose
 from tagfolk.tags.model import TagModel
-from tagfolk.tags.reading import parse
 from tagfolk.text import analyse
 
 _RANKS = (1, 3, 5)
@@ -89,7 +88,7 @@ def score_tags(model: TagModel, community: Community) -> Evaluation:
 
 def _results(batch: pl.DataFrame, model: TagModel) -> pl.DataFrame:
     reader = model.evidence.reader
-    posts = reader.posts(parse(analyse(batch), reader.recipe, reader.names), batch["author"])
+    posts = reader.posts(analyse(batch), batch["author"])
     chances, copied = model.chances(posts), model.copies.tags_of(posts.fingerprints)
     chosen, ranked = (choose(chances, copied, model.choice, top) for top in (None, max(_RANKS)))
     return pl.DataFrame(

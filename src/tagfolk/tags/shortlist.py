@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagfolk.kernels import f32, i64, lean_kernel, u64
-from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed
+from tagfolk.tags.rows import STEP, Rows, entries_of, room_for, trimmed
 from tagfolk.tags.tallies import Ballot, Tally, elect, new_ballot, vote
 
 # A feature or author counts as having this many more posts, so that rare ones vote less.
@@ -56,7 +56,7 @@ def _shortlist(
             is_own[own.index[label]] = 1
         voted = u64(0)
         for entry in entries_of(vectors, post):
-            feature, weight = i64(vectors.index[entry]), vectors.value[entry]
+            feature, weight = i64(vectors.index[entry]), vectors.value[entry] * STEP
             share = weight / (voters.features.posts[u64(feature)] + _FEATURE_DOUBT)
             for place in entries_of(usual, feature):
                 tag = usual.index[place]

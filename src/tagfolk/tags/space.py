@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import f32, lean_kernel, u64
+from tagfolk.kernels import f32, i64, lean_kernel, u64
 from tagfolk.tags.keys import FIELD_SHIFT, key_table, look_up, positions
 from tagfolk.tags.recipe import Recipe
-from tagfolk.tags.rows import Rows, entries_of, room_for, trimmed
+from tagfolk.tags.rows import STEP, Rows, entries_of, room_for, trimmed
 
 # The length of each field's part of a vector, in the order of `keys.WORDS` and its kin.
 FIELD_WEIGHTS = np.array([0.9, 0.3, 0.7, 0.6], np.float32)
@@ -55,7 +55,7 @@ class FeatureSpace:
         return FeatureSpace(np.concatenate([self.keys, new]), idf, self.unseen_idf)
 
     def vectorise(self, counts: Rows, recipe: Recipe) -> Vectors:
-        out = room_for(counts.height, len(counts.index))
+        out = room_for(counts.height, len(counts.index), np.uint8)
         known = np.zeros(counts.height, np.float32)
         weights = _COUNT_WEIGHTS[recipe.weighting]
         totals = np.zeros(len(FIELD_WEIGHTS), np.float32)
@@ -116,7 +116,7 @@ def _vectorise(
             weight = count_weights[counts.value[entry]]
             if feature >= 0:
                 weight *= idf[u64(feature)]
-                out.index[filled], out.value[filled] = feature, weight
+                out.index[filled], out.value[filled] = feature, counts.value[entry]
                 filled += u64(1)
             else:
                 weight *= f32(unseen_idf)
@@ -125,6 +125,8 @@ def _vectorise(
         known[post] = 1 - (unseen + 1e-9) / squares[0]
         out.starts[post + 1] = filled
         for field in range(len(squares)):
-            squares[field] = field_weights[field] / np.sqrt(squares[field])
+            squares[field] = field_weights[field] / np.sqrt(squares[field]) / STEP
         for entry in entries_of(out, post):
-            out.value[entry] *= squares[keys[out.index[entry]] >> FIELD_SHIFT]
+            feature = out.index[entry]
+            weight = count_weights[out.value[entry]] * idf[feature]
+            out.value[entry] = max(1, i64(weight * squares[keys[feature] >> FIELD_SHIFT] + 0.5))

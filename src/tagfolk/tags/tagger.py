@@ -19,7 +19,6 @@ from tagfolk.sources import as_community
 from tagfolk.tags.corpus import read_corpus, tagged_posts
 from tagfolk.tags.explain import reasons_for, words_behind
 from tagfolk.tags.model import TagModel
-from tagfolk.tags.reading import parse
 from tagfolk.tags.recipe import WEIGHTINGS, Recipe
 from tagfolk.tags.scoring import score_tags
 from tagfolk.tags.training import teach, train
@@ -83,7 +82,9 @@ class Tagger(Estimator[TagModel]):
             return self.fit(data, y)
         reader = self._model.evidence.reader
         with thread_limit(self.n_jobs):
-            corpus = read_corpus(_with_tags(as_community(data), y), reader.recipe, earlier=reader)
+            community = _with_tags(as_community(data), y)
+            recipe = reader.recipe._replace(min_df=self._min_df(community))
+            corpus = read_corpus(community, recipe, earlier=reader)
             return self._adopt(teach(self._model, corpus, self.random_state))
 
     def predict(
@@ -171,16 +172,18 @@ class Tagger(Estimator[TagModel]):
         for name in ("min_df", "max_tags"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise UsageError(f"{name} must be 1 or more, not {value}")
-        tagged = tagged_posts(community)
         return Recipe(
             self.weighting,
             self.stem,
             self.stop_words,
-            self.min_df or (1 if tagged.sum() < _SMALL_SITE else 2),
+            self._min_df(community),
             self.word_ngrams,
             self.code_ngrams,
             self.encoder and str(self.encoder),
         )
+
+    def _min_df(self, community: Community) -> int:
+        return self.min_df or (1 if tagged_posts(community).sum() < _SMALL_SITE else 2)
 
     def _adopt(self, model: TagModel) -> Self:
         facts = {"posts": model.evidence.counts.posts, "tags": len(model.evidence.reader.tags)}
@@ -204,7 +207,7 @@ def _predict(
     min_precision: float | None,
 ) -> pl.DataFrame:
     reader, documents = model.evidence.reader, analyse(batch)
-    posts = reader.posts(parse(documents, reader.recipe, reader.names), batch["author"])
+    posts = reader.posts(documents, batch["author"])
     chosen = model.suggest(posts, top)
     if min_precision:
         chosen = chosen.where(chosen.value >= min_precision)

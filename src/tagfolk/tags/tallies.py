@@ -30,7 +30,7 @@ def tallied(earlier: Tally, posts_of: Rows, labels: Rows, tag_count: int, keep: 
     parts = map_parts(_tally_span, spans, before, posts_of, labels, tag_count, keep)
     posts = posts_of.lengths().astype(np.float32)
     posts[: len(earlier.posts)] += earlier.posts
-    return Tally(stacked(list(parts)), posts)
+    return Tally(stacked(parts), posts)
 
 
 class Ballot(NamedTuple):

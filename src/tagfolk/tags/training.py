@@ -1,27 +1,24 @@
 """Train a tag model, or teach one more posts."""
 
 from dataclasses import replace
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from tagfolk.learning.splits import HELD_OUT_SHARE
-from tagfolk.parallel import map_parts, spread
+from tagfolk.parallel import spread
 from tagfolk.progress import track
 from tagfolk.tags.copies import no_copies
 from tagfolk.tags.corpus import Corpus
 from tagfolk.tags.counts import counted, no_counts
-from tagfolk.tags.evidence import POSTS_AT_ONCE, Evidence
-from tagfolk.tags.fragments import fragments_of
+from tagfolk.tags.evidence import Evidence
+from tagfolk.tags.lessons import Lesson, lessons_of, summary_of
 from tagfolk.tags.linear import Problem, examples_of, pose, solve, untrained
 from tagfolk.tags.meaning import no_meaning
 from tagfolk.tags.model import TagModel
 from tagfolk.tags.posts import pieces
 from tagfolk.tags.ranker import fit_ranker
-from tagfolk.tags.rows import Rows, no_rows, shared_entries, stacked
+from tagfolk.tags.rows import Rows, no_rows, stacked
 from tagfolk.tags.shortlist import Voters, shortlist
-from tagfolk.tags.signals import Signal
 from tagfolk.text.encoder import load_encoder
 
 # The shortlist has this many tags, or this many for each tag of a usual post if that is more.
@@ -29,64 +26,36 @@ _SHORTLIST, _SHORTLIST_PER_TAG, _LONGEST_SHORTLIST = 40, 6, 200
 # The ranker learns from held-out posts. A small site is split in several ways to find enough.
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 1_000, 12_000
 _PASSES, _FURTHER_PASSES = 4, 2
-_POSTS_PER_FRAGMENT = 4
 _POSTS_PER_PART = 2_048
-
-
-class Lesson(NamedTuple):
-    """Held-out posts: their candidates' signals, which candidates and which of the SVMs' first
-    choices were right, and each post's number of tags."""
-
-    signals: np.ndarray
-    right: np.ndarray
-    first_right: np.ndarray
-    tags: np.ndarray
 
 
 def train(corpus: Corpus, seed: int) -> TagModel:
     """Fit the ranker on the latest posts as the earlier ones see them, then learn them all."""
-    order, lengths = corpus.order, corpus.labels.lengths()[corpus.order]
+    order, lengths = corpus.order, corpus.labels.lengths()
     size = int(min(max(_SHORTLIST, _SHORTLIST_PER_TAG * lengths.mean()), _LONGEST_SHORTLIST))
     blank = _ready_for(corpus, Evidence(corpus.reader, size, no_counts(), untrained(), None))
     held = min(int(len(order) * HELD_OUT_SHARE), _MOST_HELD_OUT)
     folds = min(-(-_ENOUGH_HELD_OUT // max(held, 1)), 5 if held else 1)
 
     lessons: list[Lesson] = []
-    drills: list[Lesson] = []
     for fold in reversed(range(folds)):
         stop = len(order) - fold * held
         held_out, rest = order[stop - held : stop], np.delete(order, slice(stop - held, stop))
         evidence = _with_counts(blank, corpus, rest)
         problem = _problem(evidence, corpus, rest)
-        linear, problem = solve(problem, _mask(corpus, rest), blank.linear, _PASSES, seed)
-        evidence = replace(evidence, linear=linear)
-        # Copies are looked up, and would only teach the ranker to be too sure.
-        fresh = held_out[
-            ~np.isin(corpus.posts.fingerprints[held_out], corpus.posts.fingerprints[rest])
-        ]
-        lessons += map_parts(_lesson, pieces(fresh, POSTS_AT_ONCE) or [fresh], evidence, corpus)
-        # An encoder would need the fragments' text.
-        cut_down = pieces(fresh[::_POSTS_PER_FRAGMENT], POSTS_AT_ONCE) if not blank.meaning else []
-        drills += map_parts(_lesson, cut_down, evidence, corpus, seed)
+        linear = solve(problem, _mask(corpus, rest), blank.linear, _PASSES, seed)
+        lessons += lessons_of(replace(evidence, linear=linear), corpus, held_out, rest, seed)
+        del linear
+    signals = np.concatenate([lesson.signals for lesson in lessons])
+    ranker = fit_ranker(signals, np.concatenate([lesson.right for lesson in lessons]), seed)
+    unlisted, scores = summary_of(lessons)
 
-    signals, right = (
-        np.concatenate(part) for part in islice(zip(*lessons, *drills, strict=True), 2)
-    )
-    ranker = fit_ranker(signals, right, seed)
-    right, first_right, tags = (
-        np.concatenate(part) for part in islice(zip(*lessons, strict=True), 1, 4)
-    )
-    unlisted = float(tags.sum() - right.sum()) / max(len(tags), 1)
-    scores = {}
-    if len(tags):
-        scores["shortlist recall"] = float(right.sum() / tags.sum())
-        scores["P@1 before ranking"] = float(first_right.sum() / len(tags))
-    linear, _ = solve(problem, _mask(corpus, order), blank.linear, _FURTHER_PASSES, seed)
+    linear = solve(problem, _mask(corpus, order), blank.linear, _FURTHER_PASSES, seed)
+    del problem
     evidence = replace(_with_counts(evidence, corpus, held_out), linear=linear)
     copies = no_copies().including(corpus.posts.fingerprints[order], corpus.labels.take(order))
-    return TagModel(
-        evidence, ranker, copies, int(lengths.min()), int(lengths.max()), unlisted, scores
-    )
+    fewest, most = int(lengths.min()), int(lengths.max())
+    return TagModel(evidence, ranker, copies, fewest, most, unlisted, scores)
 
 
 def teach(model: TagModel, corpus: Corpus, seed: int) -> TagModel:
@@ -94,7 +63,7 @@ def teach(model: TagModel, corpus: Corpus, seed: int) -> TagModel:
     order, lengths = corpus.order, corpus.labels.lengths()
     evidence = _with_counts(_ready_for(corpus, model.evidence), corpus, order)
     problem = _problem(evidence, corpus, order)
-    linear, _ = solve(problem, _mask(corpus, order), evidence.linear, _PASSES, seed)
+    linear = solve(problem, _mask(corpus, order), evidence.linear, _PASSES, seed)
     return replace(
         model,
         evidence=replace(evidence, linear=linear),
@@ -134,7 +103,7 @@ def _problem(evidence: Evidence, corpus: Corpus, tallied: np.ndarray) -> Problem
     """Shortlist every post, leaving its own tags out of the counts where it is in them."""
     parts = pieces(np.arange(corpus.posts.height), _POSTS_PER_PART)
     shared = corpus, _mask(corpus, tallied), evidence.voters, evidence.shortlist_size
-    examples = stacked(list(track(spread(_examples, parts, *shared), "Shortlisting", len(parts))))
+    examples = stacked(track(spread(_examples, parts, *shared), "Shortlisting", len(parts)))
     return pose(corpus.posts.vectors, examples, len(corpus.reader.tags))
 
 
@@ -144,18 +113,6 @@ def _examples(
     posts, labels = corpus.posts.take(numbers), corpus.labels.take(numbers)
     own, hints = labels.where(tallied[numbers][labels.row_numbers()]), no_rows(posts.height)
     return examples_of(shortlist(posts.vectors, posts.authors, own, hints, voters, size), labels)
-
-
-def _lesson(
-    numbers: np.ndarray, evidence: Evidence, corpus: Corpus, cut_seed: int | None = None
-) -> Lesson:
-    posts = corpus.posts.take(numbers)
-    if cut_seed is not None:
-        posts = fragments_of(posts, corpus.reader, cut_seed)
-    candidates, signals = evidence.weigh(posts)
-    labels = corpus.labels.take(numbers)
-    right = shared_entries(candidates, labels)
-    return Lesson(signals, right, right[signals[:, Signal.SCORE_LEAD] > 0], labels.lengths())
 
 
 def _mask(corpus: Corpus, numbers: np.ndarray) -> np.ndarray:

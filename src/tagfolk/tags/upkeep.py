@@ -8,6 +8,7 @@ from tagfolk.errors import NotEnoughDataError
 from tagfolk.learning.splits import latest
 from tagfolk.tags.corpus import read_corpus, tagged_posts
 from tagfolk.tags.recipe import Recipe
+from tagfolk.tags.rows import STEP
 
 _SYNONYM_POSTS, _SYNONYM_TAGS = 100_000, 5_000
 _FEWEST_POSTS = 3
@@ -81,7 +82,7 @@ def likely_synonyms(community: Community) -> pl.DataFrame:
     )
     together = (labels.T @ labels).toarray()
     posts = together.diagonal()
-    sums = (labels.T @ vectors).tocsr()
+    sums = (labels.T @ vectors).tocsr() * STEP
     # Words that a tag's posts seldom have are noise, and make the product slow.
     sums.data[sums.data < 0.01 * np.repeat(posts, np.diff(sums.indptr))] = 0
     sums.eliminate_zeros()
