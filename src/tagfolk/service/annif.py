@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.exceptions import HTTPException
@@ -15,7 +15,7 @@ from tagfolk.service.api import as_json, engine_of
 from tagfolk.service.engine import Call
 from tagfolk.service.feedback import TaggedPost
 from tagfolk.service.guard import MAX_BODY_BYTES
-from tagfolk.service.schemas import MAX_TAGS, Post, Tag, Text, check_batch
+from tagfolk.service.schemas import MAX_TAGS, WITHIN_LIMIT, Post, Tag, Text
 from tagfolk.service.served import Served
 
 log = logging.getLogger("tagfolk")
@@ -166,12 +166,15 @@ async def suggest_batch(
 
 
 @router.post("/projects/{project_id}/learn", status_code=204)
-def learn(project_id: str, documents: list[IndexedDocument], request: Request) -> None:
+def learn(
+    project_id: str,
+    documents: Annotated[list[IndexedDocument], WITHIN_LIMIT, Body()],
+    request: Request,
+) -> None:
     """Store documents with their right subjects, then learn them. Needs `--allow-learn`."""
     _served(request, project_id)
     if not request.app.state.settings.allow_learn:
         raise HTTPException(403, "learning is not enabled; start the server with --allow-learn")
-    check_batch(len(documents))
     lessons = []
     for document in documents:
         post, tags = _post(document), list(dict.fromkeys(each.tag for each in document.subjects))

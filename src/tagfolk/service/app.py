@@ -17,7 +17,7 @@ from tagfolk.service.engine import Engine
 from tagfolk.service.forum import ForumTagger
 from tagfolk.service.guard import Guard
 from tagfolk.service.problems import MEDIA_TYPE, Problem, describe_invalid, problem
-from tagfolk.service.rendering import render
+from tagfolk.service.rendering import compile_templates, render
 from tagfolk.service.settings import Settings
 
 log = logging.getLogger("tagfolk")
@@ -28,6 +28,7 @@ def create_app(engine: Engine, settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        compile_templates()
         with engine.kept_current(), forum.running() if forum else nullcontext():
             yield
 

@@ -1,7 +1,7 @@
 """Cutting a text into plain and marked pieces. Templates escape each piece."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 # Chinese has no spaces, so only alphabetic neighbours make a match part of a longer word.
 _LETTER = r"[0-9A-Za-z\u00c0-\u052f]"
+_INSIDE_A_WORD = re.compile(f"(?<={_LETTER}){_LETTER}")
 _EXCERPT_CHARACTERS = 600
 
 
@@ -22,8 +23,8 @@ def highlight(text: str, words: Mapping[str, Iterable[str]]) -> list[Piece]:
     owners: list[tuple[str, ...]] = [()] * len(text)
     for owner, its_words in words.items():
         for word in filter(str.strip, its_words):
-            for match in re.finditer(_pattern(word), text, re.IGNORECASE):
-                for place in range(*match.span()):
+            for span in _spans(word, text):
+                for place in range(*span):
                     if owner not in owners[place]:
                         owners[place] += (owner,)
     runs = groupby(zip(text, owners, strict=True), key=lambda pair: pair[1])
@@ -38,7 +39,8 @@ def excerpt(body: str | None) -> str:
     return text if len(text) <= _EXCERPT_CHARACTERS else text[:_EXCERPT_CHARACTERS] + "…"
 
 
-def _pattern(word: str) -> str:
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, word[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
-    return before + r"\s+".join(map(re.escape, word.split())) + after
+def _spans(word: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where `word` stands by itself, in any case."""
+    for match in re.finditer(r"\s+".join(map(re.escape, word.split())), text, re.IGNORECASE):
+        if not any(_INSIDE_A_WORD.match(text, edge) for edge in match.span()):
+            yield match.span()

@@ -58,6 +58,9 @@ class MemberDirectory:
         interests = self.table["interests"].explode().drop_nulls().value_counts()
         by_use = interests.sort("count", "interests", descending=[True, False])
         self.common_interests: list[str] = by_use["interests"].head(300).to_list()
+        if self.table.height:
+            # The profile builds its index of topics on first use, which no request should wait for.
+            self.describe(self.table["user"][0])
 
     def find(self, query: MemberQuery) -> pl.DataFrame:
         table = matching(self.table, query.q)

@@ -164,7 +164,7 @@ def _read_draft(engine: Engine, post: Post) -> dict[str, Any]:
     text = {"title": post.title, "body": post.body}
     evidence = served.models["tags"].evidence(text, chosen) if chosen else {}
     phrases = engine.predict_now([post], Call("keyphrases"))[0]["keyphrases"]
-    words = {f"tag-{place}": evidence[tag] for place, tag in enumerate(chosen)}
+    words = {f"tag-{place}": evidence.get(tag, []) for place, tag in enumerate(chosen)}
     words |= {f"phrase-{place}": [phrase] for place, phrase in enumerate(phrases)}
     topics: dict[str, Any] = {"tags": scores} if scores else {"text": f"{post.title}\n{post.body}"}
     return {

@@ -12,9 +12,16 @@ from tagfolk.service.api import engine_of
 
 _PERIODS = {1: "day", 7: "week", 30: "month", 91: "quarter", 365: "year"}
 
-_templates = environment(PackageLoader("tagfolk.service"))
+_OWN = PackageLoader("tagfolk.service")
+_templates = environment(_OWN)
 _templates.filters["segment"] = lambda name: quote(name, safe="")
 _templates.filters["period"] = lambda days: _PERIODS.get(days, f"{days} days")
+
+
+def compile_templates() -> None:
+    """Done at the start, so that a page's first visit is as quick as the next."""
+    for name in _OWN.list_templates():
+        _templates.get_template(name)
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 from starlette.exceptions import HTTPException
 
 MAX_POSTS = 10_000
@@ -19,11 +26,16 @@ Text = Annotated[str, StringConstraints(min_length=0)]
 _EXAMPLE: dict[str, Any] = {"title": "Yellow tomato leaves", "body": "There are aphids on them."}
 
 
-def check_batch(count: int) -> None:
-    if count > MAX_POSTS:
+def _refuse_too_many(posts: Any) -> Any:
+    if isinstance(posts, list) and len(posts) > MAX_POSTS:
         raise HTTPException(
-            413, f"{count:,} posts are over the limit of {MAX_POSTS:,}; send them in parts"
+            413, f"{len(posts):,} posts are over the limit of {MAX_POSTS:,}; send them in parts"
         )
+    return posts
+
+
+# Counts a list before its items are read, so that a long one is refused at once.
+WITHIN_LIMIT = BeforeValidator(_refuse_too_many)
 
 
 class Post(BaseModel):
@@ -51,19 +63,10 @@ class Post(BaseModel):
         return self
 
 
-class _Batch(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _within_limit(cls, body: Any) -> Any:
-        if isinstance(body, dict) and isinstance(body.get("posts"), list):
-            check_batch(len(body["posts"]))
-        return body
-
-
-class PredictRequest(_Batch):
+class PredictRequest(BaseModel):
     model_config = ConfigDict(json_schema_extra={"examples": [{"posts": [_EXAMPLE]}]})
 
-    posts: list[Post] = Field(description=f"At most {MAX_POSTS:,}.")
+    posts: Annotated[list[Post], WITHIN_LIMIT] = Field(description=f"At most {MAX_POSTS:,}.")
     top: int | None = Field(None, ge=1, le=MAX_TOP, description=f"How many, from 1 to {MAX_TOP}.")
     explain: bool = Field(False, description="Add a reason for each.")
 
@@ -78,14 +81,16 @@ class CorrectedPost(Post):
         return self
 
 
-class FeedbackRequest(_Batch):
+class FeedbackRequest(BaseModel):
     """One post may also be sent by itself, without `posts`."""
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"posts": [{**_EXAMPLE, "tags": ["tomatoes", "pests"]}]}]}
     )
 
-    posts: list[CorrectedPost] = Field(min_length=1, description=f"At most {MAX_POSTS:,}.")
+    posts: Annotated[list[CorrectedPost], WITHIN_LIMIT] = Field(
+        min_length=1, description=f"At most {MAX_POSTS:,}."
+    )
 
     @model_validator(mode="before")
     @classmethod

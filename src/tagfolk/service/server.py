@@ -1,5 +1,6 @@
 """Starting the one process that serves everything."""
 
+import gc
 import logging
 import socket
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ def serve(
     settings = Settings(host, allow_learn, discourse, apply_above)
     with _listen(host, port) as listener:
         app = create_app(Engine(paths, threads), settings)
+        # Otherwise a large reply waits while the collector walks every imported module.
+        gc.freeze()
         shown = f"[{host}]" if ":" in host else host
         log.info("Serving on http://%s:%d (Ctrl-C stops it)", shown, listener.getsockname()[1])
         # No access log: an address names members, and tells what was searched for.
