@@ -128,7 +128,7 @@ class Profile:
 
     def with_names(self, table: pl.DataFrame) -> pl.DataFrame:
         """`table` with `name` after `user`: the display name, or else the id."""
-        names = self.community.names
+        names = self.community.names.unique("user", keep="last")
         named = table.join(names, on="user", how="left", maintain_order="left")
         return named.select("user", pl.col("name").fill_null(pl.col("user")), *table.drop("user"))
 

@@ -41,14 +41,17 @@ def profile(
     with thread_limit(settings.get("n_jobs")):
         community = as_community(data)
         community = community.before(as_of) if as_of else community
-        if not community.post_count and community.members.is_empty():
-            raise NotEnoughDataError("there is nothing to profile: no post and no member")
         run = Checkpoints(Path(checkpoints), community).run_stage if checkpoints else run_stage
         stages = {}
         tables: Tables = {}
         for model in track(models, "Profiling", len(models)):
             stages[model.job] = run(model, community, tables)
             tables |= stages[model.job].tables
+        if not tables:
+            reasons = ". ".join(
+                f"{job}: {stage.summary['reason']}" for job, stage in stages.items()
+            )
+            raise NotEnoughDataError(f"no job can run on this data. {reasons}")
 
         result = Profile(
             community,

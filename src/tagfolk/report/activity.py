@@ -52,8 +52,9 @@ class History:
         """None if nothing is dated. `weights` are the site's own, where it says what counts."""
         counted = [kind for kind, weight in (weights or {}).items() if weight]
         kinds = counted or community.contribution_kinds or tuple(_KIND_NAMES)
-        acts = community.events.select("user", "kind", "time").drop_nulls("time")
-        acts = acts.filter(pl.col("kind").is_in(kinds))
+        acts = community.events.select("user", "kind", "time")
+        # Exports put the year 1 or 1970 where they have no date.
+        acts = acts.filter(pl.col("kind").is_in(kinds), pl.col("time").dt.year() > 1970)
         if acts.is_empty() or community.now is None:
             return None
         return cls(acts, cast(datetime, acts["time"].min()), community.now)
