@@ -20,7 +20,7 @@ def make_app(commands: Mapping[str, Command]) -> typer.Typer:
         epilog="Start with: tagfolk profile SOURCE -o DIR",
         callback=_top_options,
         no_args_is_help=True,
-        # Help drawn by Rich takes three times as long to appear.
+        # Plain help, as importing Rich would delay it.
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -62,7 +62,7 @@ class History:
     @property
     def period(self) -> str:
         days = period_days(self.start, self.end)
-        return {1: "day", 7: "week"}.get(days, f"{days} days")
+        return {1: "day", 7: "week", 91: "quarter"}.get(days, f"{days} days")
 
     @property
     def last_day(self) -> date:
