@@ -75,7 +75,7 @@ def test_a_tags_page_has_every_part(client, profile):
     document = page(client, "/tags/roses")
     tagged = profile.community.outline.filter(pl.col("tags").list.contains("roses"))
     assert document.xpath("//*[@id='trend']//b/text()")[0] == str(tagged.height)
-    assert document.xpath("//*[@id='trend']//polyline")
+    assert document.xpath("//*[@id='trend']//svg//rect")
     experts = profile.experts("roses", top=8)["name"].to_list()
     assert document.xpath("//*[@id='experts']//a//text()") == experts
     assert "pruning" in document.xpath("//*[@id='related']//a//text()")

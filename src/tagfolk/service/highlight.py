@@ -10,7 +10,7 @@ from markupsafe import Markup
 # Chinese has no spaces, so only alphabetic neighbours make a match part of a longer word.
 _LETTER = r"[0-9A-Za-z\u00c0-\u052f]"
 _INSIDE_A_WORD = re.compile(f"(?<={_LETTER}){_LETTER}")
-_EXCERPT_CHARACTERS = 600
+_EXCERPT_CHARACTERS = 450
 
 
 class Piece(NamedTuple):
