@@ -104,11 +104,9 @@ def evaluate_backtests(
     rows = [test.scores() for test in tests]
     latest = rows[0]
     summary = (
-        f"Forecasts made on {latest['cut_off']} for the next {horizon} days, for "
-        f"{latest['members']:,} recent contributors, scored {latest['score']:.3f} out of 1. "
-        f"Assuming that everyone leaves scores {latest['zero']:.3f}, and that everyone repeats "
-        f"their last period {latest['last_period']:.3f}. {latest['active_rate']:.0%} contributed "
-        f"again, against {latest['mean_p_active']:.0%} expected."
+        f"Tested by forecasting, from what was known on {latest['cut_off']}, the next {horizon} "
+        f"days of {latest['members']:,} recent contributors. {latest['active_rate']:.0%} of them "
+        f"contributed again, against {latest['mean_p_active']:.0%} expected."
     )
     if not tests[0].forecaster.networks:
         summary += " There was too little history before then to learn from, so a simple rule ran."

@@ -9,7 +9,7 @@ import numpy as np
 
 from tagfolk.learning.trees import sigmoid
 
-_TAIL = 4.0
+_TAIL = 3.0
 _SHAPES = (-0.9, 1.5)
 _LARGEST_SCALE = 18.0
 # Every small amount, then steps of 6%.

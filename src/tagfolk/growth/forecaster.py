@@ -26,14 +26,12 @@ _FEWEST_OUTCOMES = 20
 _FEWEST_MEMBERS = 20
 _NETWORKS = 3
 _STEPS = 1600
-_DECAY = 4e-4
-_OFF = 1.0
-_REC = 0.5
+_HALF_LIFE_IN_HORIZONS = 1.5
 
 
 @dataclass
 class Forecaster:
-    """Networks that correct a rule of thumb. With too little history the rule stands alone."""
+    """The mean of a few networks. With too little history there are none, and a rule serves."""
 
     horizon: int
     learned_until: float
@@ -47,7 +45,10 @@ class Forecaster:
         """The distribution's summary for the members at `rows`, in the scheme's own amounts."""
         features = all_features(history, rows, cut_off, self.horizon)
         features |= _timing(len(rows), 1.0, self.latest_age)
-        parameters = _rule_of_thumb(features)
+        parameters = _starting_point(features)
+        if not self.networks:
+            # The more days a member came lately, the likelier they are to come again.
+            parameters[:, 0] = np.log(0.02 + np.expm1(features[REGULARITY]) / 6)
         with threadpool_limits(1, "blas"):
             inputs = as_matrix(features, self.names) - self.centre
             for network in self.networks:
@@ -101,7 +102,7 @@ def _learn(
     names, inputs = [n for n, kept in zip(names, varied, strict=True) if kept], inputs[:, varied]
     centre = inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
     inputs = np.ascontiguousarray(inputs - centre)
-    start = np.vstack([_rule_of_thumb(lesson) for lesson in described])
+    start = np.vstack([_starting_point(lesson) for lesson in described])
     seeds = [seed * _NETWORKS + number for number in range(_NETWORKS)]
     networks = list(map_parts(_fit_network, seeds, inputs, amounts, start))
     latest_age = _age(cut_offs[0], end, horizon)
@@ -130,7 +131,7 @@ def _lesson(
     rows, features = history.memo[key]
     seen, age = min(horizon, end - cut_off), _age(cut_off, end, horizon)
     # Older lessons count for less.
-    size = math.ceil(min(len(rows) * 1.5, _LESSON_MEMBERS) * 0.5 ** (_REC * max(age - 0.5, 0)))
+    size = math.ceil(len(rows) * 0.5 ** (max(age - 0.5, 0) / _HALF_LIFE_IN_HORIZONS))
     rows, features = rows[:size], {name: values[:size] for name, values in features.items()}
     outcomes = history.contributed(cut_off, cut_off + seen)[rows]
     return rows, features | _timing(len(rows), seen / horizon, age), outcomes
@@ -142,7 +143,8 @@ def _sample_members(history: History, cut_off: int, horizon: int, seed: int) -> 
     recent = history.contributed(cut_off - horizon, cut_off)[known]
     pull = np.where(recent > 0, np.sqrt(np.minimum(recent, 25)), 0.06)
     waits = np.random.default_rng([seed, cut_off % 2**32]).exponential(size=len(known)) / pull
-    return known[np.argsort(waits, kind="stable")[:_LESSON_MEMBERS]]
+    size = min(2 * np.count_nonzero(recent) + _FEWEST_MEMBERS, _LESSON_MEMBERS)
+    return known[np.argsort(waits, kind="stable")[:size]]
 
 
 def _age(cut_off: int, end: int, horizon: int) -> float:
@@ -157,12 +159,10 @@ def _timing(size: int, share_seen: float, age: float) -> Features:
     }
 
 
-def _rule_of_thumb(features: Features) -> np.ndarray:
-    """Members go on at about their recent pace, and are likelier to the more days they came."""
-    share_seen = features["lesson:share seen"] / 2
-    odds = np.log(0.05 + np.expm1(features[REGULARITY]) / 4) + share_seen / 2
-    scale = features[MOMENTUM] - 1 + share_seen
-    return np.stack([_OFF * odds, scale, np.full_like(odds, -0.2)], axis=1)
+def _starting_point(features: Features) -> np.ndarray:
+    """Even odds and about the recent pace. It lets a network reach paces that it never saw."""
+    scale = features[MOMENTUM] - 1 + features["lesson:share seen"] / 2
+    return np.stack([np.zeros_like(scale), scale, np.full_like(scale, -0.2)], axis=1)
 
 
 def _fit_network(seed: int, inputs: np.ndarray, amounts: np.ndarray, start: np.ndarray) -> Network:
@@ -171,10 +171,10 @@ def _fit_network(seed: int, inputs: np.ndarray, amounts: np.ndarray, start: np.n
         np.repeat(amounts[:, None], 3, axis=1),
         lambda parameters, target: likelihood_slope(parameters, target[:, 0]),
         seed=seed,
-        steps=min(_STEPS, 200 + len(inputs) // 25),
+        steps=min(_STEPS, 100 + len(inputs) // 30),
         units=64,
         dropout=0.0,
         rate=0.003,
-        decay=max(_DECAY, 15 / len(inputs)),
+        decay=max(40 / len(inputs), 4e-4),
         offset=start,
     )

@@ -10,10 +10,11 @@ import polars as pl
 
 from tagfolk.community import Community
 from tagfolk.errors import NotEnoughDataError, UsageError
-from tagfolk.growth import reasons
+from tagfolk.growth import labelled, reasons
 from tagfolk.growth.backtest import evaluate_backtests, testable_cut_offs
 from tagfolk.growth.forecaster import Forecaster, learn
 from tagfolk.growth.history import History, Scheme, as_date, choose_scheme, history_of
+from tagfolk.growth.labelled import FEWEST_LABELS, LabelModel, growth_labels
 from tagfolk.growth.outlook import Outlook, outlook_of
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
@@ -32,6 +33,7 @@ _LONGEST_HORIZON = 3650
 class Growth:
     scheme: Scheme
     forecaster: Forecaster
+    from_labels: LabelModel | None
 
 
 @dataclass(kw_only=True, eq=False)
@@ -41,6 +43,8 @@ class GrowthModel(Estimator[Growth]):
     `horizon` is how many days ahead to look: 365, or less if the history is too short to test a
     year. `count` maps the kinds of event that count as contributions to their weights. `points`
     names the site's points rules: `stackexchange`, `csdn` or a JSON file.
+
+    Where the community has `growth` labels, the `growth` column is learned from them.
     """
 
     job: ClassVar[str] = "growth"
@@ -57,9 +61,13 @@ class GrowthModel(Estimator[Growth]):
     def fit(self, data: Any, y: Any = None) -> Self:
         with thread_limit(self.n_jobs):
             community = as_community(data)
-            history = self._history_to_learn(community)
+            labels = _labels_to_learn(community)
+            history = self._history_to_learn(community, labels)
             horizon = self._horizon_for(history)
-            forecaster = learn(history, history.now, horizon, self.random_state)
+            forecaster = learn(history, history.now, horizon, self._seed)
+            from_labels = None
+            if labels.height:
+                from_labels = labelled.learn_labels(history, labels, self._seed)
         if not forecaster.networks:
             log.warning(
                 "Growth: there is too little history to learn what follows in %d days, so the "
@@ -69,11 +77,12 @@ class GrowthModel(Estimator[Growth]):
         facts = {
             "members": len(history.members),
             "events": history.events.height,
+            "labels": labels.height,
             "until": as_date(history.now),
             "horizon": horizon,
             "method": "learned from the past" if forecaster.networks else "simple baseline",
         }
-        return self._keep(Growth(history.scheme, forecaster), facts, {})
+        return self._keep(Growth(history.scheme, forecaster, from_labels), facts, {})
 
     def predict(self, data: Any, *, top: int | None = None, explain: bool = False) -> pl.DataFrame:
         if top is not None:
@@ -84,23 +93,32 @@ class GrowthModel(Estimator[Growth]):
             rows = np.arange(len(history.members))
             columns = forecaster.forecast(history, rows, history.now)
             columns["growth"] = np.minimum(columns["forecast"] / forecaster.largest, 1)
+            if self._model.from_labels:
+                columns["growth"] = self._model.from_labels.growth(history)
             result = pl.DataFrame({"user": history.members, **columns})
             if explain:
-                result = result.with_columns(reasons.explain(history, forecaster.horizon, rows))
+                result = result.with_columns(reasons.explain(history, self.horizon_)["reasons"])
         return result
 
     def evaluate(self, data: Any, test: Any = None) -> Evaluation:
-        """Backtests at up to three cut-offs.
+        """Backtests at up to three cut-offs or, with `growth` labels, the paper's Table 6.
 
-        A fitted model is scored on the periods after it was trained. If the data has none, copies
-        learn from what came before each cut-off.
+        A fitted model is scored only on later periods or other members' labels than it learned
+        from. If the data has none, copies are trained with part of it held out.
         """
         with thread_limit(self.n_jobs):
             community = as_community(data)
             if test is None and self.is_fitted:
                 return self._evaluate_fitted(community)
-            taught = self._history_to_learn(community)
-            tested = taught if test is None else history_of(as_community(test), taught.scheme)
+            labels = _labels_to_learn(community)
+            taught = self._history_to_learn(community, labels)
+            if test is None and labels.height:
+                return labelled.cross_validate(taught, labels, self._seed)
+            other = community if test is None else as_community(test)
+            tested = history_of(other, taught.scheme)
+            if labels.height and (given := growth_labels(other)).height:
+                model = labelled.learn_labels(taught, labels, self._seed)
+                return labelled.score_on(model, tested, given)
             return self._backtest_copies(taught, tested, self._horizon_for(taught))
 
     def outlook(self, data: Any, *, top: int = 20) -> Outlook:
@@ -108,11 +126,16 @@ class GrowthModel(Estimator[Growth]):
         check_top(top)
         with thread_limit(self.n_jobs):
             history = self._history_to_predict(as_community(data))
-            return outlook_of(history, self._model.forecaster, self.random_state, top)
+            return outlook_of(history, self._model.forecaster, self._seed, top)
 
     def _evaluate_fitted(self, community: Community) -> Evaluation:
         forecaster, horizon = self._model.forecaster, self.horizon_
         history = self._history_to_predict(community)
+        if (model := self._model.from_labels) and (labels := growth_labels(community)).height:
+            if model.unseen(labels).height or labels.height < FEWEST_LABELS:
+                return labelled.score_on(model, history, labels)
+            log.info("Growth: the model has seen these labels, so copies learn from folds of them.")
+            return labelled.cross_validate(history, labels, self._seed)
         unseen = [d for d in testable_cut_offs(history, horizon) if d >= forecaster.learned_until]
         if unseen:
             return evaluate_backtests(history, horizon, unseen, lambda _: forecaster)
@@ -124,16 +147,16 @@ class GrowthModel(Estimator[Growth]):
             tested,
             horizon,
             testable_cut_offs(tested, horizon),
-            lambda day: learn(taught, min(day, taught.now), horizon, self.random_state),
+            lambda day: learn(taught, min(day, taught.now), horizon, self._seed),
         )
 
-    def _history_to_learn(self, community: Community) -> History:
+    def _history_to_learn(self, community: Community, labels: pl.DataFrame) -> History:
         if self.horizon is not None and not (
             isinstance(self.horizon, Integral) and 1 <= self.horizon <= _LONGEST_HORIZON
         ):
             raise UsageError(f"the horizon is 1 to {_LONGEST_HORIZON} days, not {self.horizon!r}")
         scheme = choose_scheme(community, self.count, self.points)
-        if not scheme.weights:
+        if not scheme.weights and not labels.height:
             raise NotEnoughDataError("growth needs contributions with an author and a date")
         return history_of(community, scheme)
 
@@ -148,8 +171,20 @@ class GrowthModel(Estimator[Growth]):
         if horizon < _HORIZONS[0] and "horizon told" not in history.memo:
             history.memo["horizon told"] = True
             log.warning(
-                "Growth: %d days of history are too short to test a year, so the horizon is %d days.",
+                "Growth: %d days of history cannot test a year, so the horizon is %d days.",
                 days,
                 horizon,
             )
         return horizon
+
+
+def _labels_to_learn(community: Community) -> pl.DataFrame:
+    labels = growth_labels(community)
+    if 0 < labels.height < FEWEST_LABELS:
+        log.warning(
+            "Growth: %d growth labels are too few to learn from (it takes %d), so none is used.",
+            labels.height,
+            FEWEST_LABELS,
+        )
+        return labels.clear()
+    return labels

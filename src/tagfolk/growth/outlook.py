@@ -34,29 +34,27 @@ def outlook_of(history: History, forecaster: Forecaster, seed: int, top: int) ->
     rows = np.arange(len(history.members))
     members = pl.DataFrame(
         {
-            "row": rows,
             "user": history.members,
             "recent": history.contributed(now - horizon, now) * unit,
-            "is_new": history.contributed(-np.inf, now - horizon / 4) == 0,
             **forecaster.forecast(history, rows, now),
         }
-    )
+    ).hstack(explain(history, horizon))
     recent, chance, expected = pl.col("recent"), pl.col("p_active"), pl.col("expected")
+    trend = pl.col("trend")
     valuable = (recent >= recent.quantile(0.9)) & (recent >= _FEWEST_VALUABLE * unit)
-    lists = [
-        members.filter(recent > 0).filter(wanted).sort(-merit, "row").head(top)
-        for wanted, merit in (
-            (~pl.col("is_new") & (expected > recent) & (chance >= 0.5), expected - recent),
-            (valuable & ((chance < 0.6) | (expected < recent / 3)), recent * (1 - chance)),
-            (pl.col("is_new") & (chance >= chance.mean()), expected),
-        )
-    ]
-    reasons = explain(history, horizon, rows)
+    fading = trend.is_in(["silent", "down"]) & ((chance < 0.6) | (expected < recent / 3))
+    # A list goes by the trend that its members' reasons tell, so that the two never disagree.
     rising, at_risk, newcomers = (
-        chosen.select("user", "recent", "p_active", "expected", "low", "high").with_columns(
-            reasons.gather(chosen["row"])
+        members.filter(recent > 0)
+        .filter(wanted)
+        .sort(-merit, "user")
+        .head(top)
+        .select("user", "recent", "p_active", "expected", "low", "high", "reasons")
+        for wanted, merit in (
+            ((trend == "up") & (recent > unit) & (chance >= 0.4), expected),
+            (valuable & fading, recent * (1 - chance)),
+            ((trend == "new") & (chance >= chance.median()), expected),
         )
-        for chosen in lists
     )
     return Outlook(rising, at_risk, newcomers, _site_total(history, members, horizon, seed))
 

@@ -12,39 +12,50 @@ _FEEDBACK = {"answer": "answer", "comment": "comment", "vote_up": "upvote", "bro
 _MONTH = 30.4
 
 
-def explain(history: History, horizon: int, rows: np.ndarray) -> pl.Series:
-    """A list of reasons for each member at `rows`, the weightiest first."""
-    recent_days = math.ceil(horizon / 4) if horizon % 365 else horizon // 365 * 90
-    facts = _facts(history, horizon, recent_days, rows)
+def explain(history: History, horizon: int) -> pl.DataFrame:
+    """Each member's `reasons`, the weightiest first, and the `trend` that the first one tells."""
+    recent_days = 90 if horizon == 365 else math.ceil(horizon / 4)
     noun, recent, before, silence = (pl.col(c) for c in ("noun", "recent", "before", "silence"))
-    lately = pl.format("{} in the last {}", _many(recent, noun), _days(pl.lit(recent_days)))
-    silent = pl.format("no {}s for {}", noun, _days(silence))
-    pace = (
-        pl.when(pl.col("count").is_null())
-        .then(pl.lit("has not contributed yet"))
-        .when(pl.col("count") == 1)
-        .then(pl.format("a single {}, {}", noun, _ago(silence)))
-        .when((recent == 0) | ((silence >= 14) & (silence > 8 * pl.col("usual_gap"))))
-        .then(pl.format("{}, after {}", silent, _former_pace()))
-        .when(pl.col("tenure") < recent_days)
-        .then(pl.format("new, with {} since starting {}", _many(recent, noun), _ago("tenure")))
-        .when(recent >= 1.5 * before + 1)
-        .then(pl.format("{}, up from {} in the {} before", lately, before, pl.lit(recent_days)))
-        .when(1.5 * recent + 1 <= before)
-        .then(pl.format("{}, down from {} in the {} before", lately, before, pl.lit(recent_days)))
-        .otherwise(pl.format("{}, about as many as before", lately))
-    )
+    count, tenure, span = pl.col("count"), pl.col("tenure"), pl.lit(recent_days)
+    lately = pl.format("{} in the last {}", _many(recent, noun), _days(span))
+    trends = {
+        "absent": (count.is_null(), pl.lit("has not contributed yet")),
+        "once": (count == 1, pl.format("a single {}, {}", noun, _ago(silence))),
+        "silent": (
+            (recent == 0) | ((silence >= 14) & (silence > 8 * pl.col("usual_gap"))),
+            pl.format("no {}s for {}, after {}", noun, _days(silence), _former_pace()),
+        ),
+        "new": (
+            tenure < recent_days,
+            pl.format("new, with {} since starting {}", _many(recent, noun), _ago(tenure)),
+        ),
+        "up": (
+            recent >= 1.5 * before + 1,
+            pl.format("{}, up from {} in the {} before", lately, before, span),
+        ),
+        "down": (
+            1.5 * recent + 1 <= before,
+            pl.format("{}, down from {} in the {} before", lately, before, span),
+        ),
+        "steady": (pl.lit(True), pl.format("{}, about as many as before", lately)),
+    }
+    trend = pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, (holds, _) in trends.items())
+    pace = pl.coalesce(pl.when(holds).then(words) for holds, words in trends.values())
     habit = (
-        pl.when(pl.col("days") > 1)
+        pl.when((pl.col("days") > 1) & (tenure < horizon))
+        .then(pl.format("contributed on {} different days", "days"))
+        .when(pl.col("days") > 1)
         .then(pl.format("contributed on {} of the last {} days", "days", pl.lit(horizon)))
-        .when((pl.col("count") > 1) & (pl.col("tenure") - silence < 1))
+        .when((count > 1) & (tenure - silence < 1) & (silence >= 2))
         .then(pl.lit("has not come back since the first day"))
     )
-    received = pl.format("received {} in the last {}", "received", _days(pl.lit(recent_days)))
-    return facts.select(reasons=pl.concat_list(pace, habit, received).list.drop_nulls()).to_series()
+    received = pl.format("received {} in the last {}", "received", _days(span))
+    return _facts(history, horizon, recent_days).select(
+        trend=trend, reasons=pl.concat_list(pace, habit, received).list.drop_nulls()
+    )
 
 
-def _facts(history: History, horizon: int, recent_days: int, rows: np.ndarray) -> pl.DataFrame:
+def _facts(history: History, horizon: int, recent_days: int) -> pl.DataFrame:
     events = history.events.lazy().with_columns(
         pl.col("kind").cast(pl.String), age=history.now - pl.col("day")
     )
@@ -79,7 +90,7 @@ def _facts(history: History, horizon: int, recent_days: int, rows: np.ndarray) -
         .agg(received=_many(pl.col("len"), kind.replace(_FEEDBACK)).head(2).str.join(" and "))
     )
     return (
-        pl.LazyFrame({"member": rows.astype(np.int32)})
+        pl.LazyFrame({"member": np.arange(len(history.members), dtype=np.int32)})
         .join(made, on="member", how="left", maintain_order="left")
         .join(received, on="member", how="left", maintain_order="left")
         .collect()
@@ -112,6 +123,5 @@ def _days(days: pl.Expr) -> pl.Expr:
     )
 
 
-def _ago(days: pl.Expr | str) -> pl.Expr:
-    days = pl.col(days) if isinstance(days, str) else days
+def _ago(days: pl.Expr) -> pl.Expr:
     return pl.when(days < 1).then(pl.lit("today")).otherwise(pl.format("{} ago", _days(days)))
