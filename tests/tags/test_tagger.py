@@ -70,8 +70,8 @@ def test_many_copies_give_scores_in_range():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_forty_tags_with_one_text_train(seed):
-    posts = [{"title": "same words here", "tags": [f"t{number}"]} for number in range(40)]
-    scores = Tagger(random_state=seed).fit(posts).predict(["same words"], top=40)["scores"][0]
+    posts = [{"title": "the same", "tags": [f"t{number}"]} for number in range(40)]
+    scores = Tagger(random_state=seed).fit(posts).predict(["the same"], top=40)["scores"][0]
     assert scores.is_between(0, 1).all() and len(scores) == 40
 
 
@@ -108,6 +108,18 @@ def test_it_follows_scikit_learn(tagger):
     assert not clone(tagger).is_fitted
     fitted = Tagger().fit(["green tea", "dark coffee"], [["tea"], ["coffee"]])
     assert first_tags(fitted, "some coffee") == ["coffee"]
+
+
+@pytest.mark.parametrize(
+    "y", [[["1"], None, ["2"]], [1, float("nan"), 2], [["1", "1"], [""], [" 2"]]]
+)
+def test_y_may_be_untidy(y):
+    assert Tagger(random_state=None).fit(["green tea", "milk", "coffee"], y).tags_ == ["1", "2"]
+
+
+def test_a_model_begun_on_three_posts_catches_up(tagger, posts):
+    grown = Tagger().fit(posts[:3]).partial_fit(posts[3:500])
+    assert grown.evaluate(posts[500:]).score > tagger.evaluate(posts[500:]).score - 0.02
 
 
 def test_a_saved_model_predicts_and_learns_the_same(tagger, posts, tmp_path):

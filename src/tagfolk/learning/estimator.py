@@ -29,7 +29,7 @@ class Estimator(ABC, Generic[Model]):
     model_type: ClassVar[type]
 
     n_jobs: int | None = None
-    random_state: int = 0
+    random_state: int | None = 0
 
     @abstractmethod
     def fit(self, data: Any, y: Any = None) -> Self:
@@ -94,6 +94,13 @@ class Estimator(ABC, Generic[Model]):
     @property
     def is_fitted(self) -> bool:
         return self.__sklearn_is_fitted__()
+
+    @property
+    def _seed(self) -> int:
+        """Runs always repeat, so None stands for the default seed."""
+        if not 0 <= (seed := self.random_state or 0) < 2**31:
+            raise UsageError(f"random_state must be from 0 to 2**31 - 1, not {seed}")
+        return int(seed)
 
     @property
     def _model(self) -> Model:

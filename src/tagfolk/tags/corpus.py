@@ -39,13 +39,13 @@ class Corpus(NamedTuple):
         return self._replace(posts=posts, labels=labels, order=np.arange(len(numbers)))
 
 
-def tagged_posts(community: Community) -> np.ndarray:
+def tagged_posts(community: Community, purpose: str = "learn from") -> np.ndarray:
     """A mask of the posts that have tags. There must be some."""
     if not community.post_count:
-        raise NotEnoughDataError("there are no posts; tags are learned from tagged posts")
+        raise NotEnoughDataError(f"there are no posts to {purpose}; give posts with tags")
     tagged = (community.post_columns(["tags"])["tags"].list.len() > 0).to_numpy()
     if not tagged.any():
-        raise NotEnoughDataError("no post has tags to learn from; add a `tags` column")
+        raise NotEnoughDataError(f"no post has tags to {purpose}; add a `tags` column")
     return tagged
 
 
@@ -68,7 +68,7 @@ def read_corpus(
     if earlier:
         space = earlier.space.including(space.keys)
         authors = list(dict.fromkeys(earlier.authors + authors))
-    elif not any(len(part.counts.index) for part in parsed):
+    elif not any(part.fingerprints.any() for part in parsed):
         raise NotEnoughDataError("the tagged posts have no text; add a `title` or `body` column")
     reader = Reader(recipe, tags, authors, space.including(names.keys()))
     reader.names = names

@@ -1,6 +1,6 @@
 """`Tagger`: the tag job as users call it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -74,7 +74,7 @@ class Tagger(Estimator[TagModel]):
         community = _with_tags(as_community(data), y)
         with thread_limit(self.n_jobs):
             corpus = read_corpus(community, self._recipe(community), self.max_tags)
-            return self._adopt(train(corpus, self.random_state))
+            return self._adopt(train(corpus, self._seed))
 
     def partial_fit(self, data: Any, y: Any = None) -> Self:
         """Add tagged posts, and any tags that are new, without the earlier data."""
@@ -85,7 +85,7 @@ class Tagger(Estimator[TagModel]):
             community = _with_tags(as_community(data), y)
             recipe = reader.recipe._replace(min_df=self._min_df(community))
             corpus = read_corpus(community, recipe, earlier=reader)
-            return self._adopt(teach(self._model, corpus, self.random_state))
+            return self._adopt(teach(self._model, corpus, self._seed))
 
     def predict(
         self,
@@ -133,7 +133,7 @@ class Tagger(Estimator[TagModel]):
             rows = []
             for fold in track(np.unique(folds), "Tagging each post from the others"):
                 rest = corpus.order[folds[corpus.order] != fold]
-                model = train(corpus.only(rest), self.random_state)
+                model = train(corpus.only(rest), self._seed)
                 # Posts without tags are in no model, so the first serves them.
                 wanted = ~corpus.used if not parts else np.zeros_like(corpus.used)
                 wanted[corpus.used] = folds == fold
@@ -157,7 +157,9 @@ class Tagger(Estimator[TagModel]):
             tagger = self.unfitted().fit(community.with_posts(tagged & ~held_out))
             community = community.with_posts(held_out)
         with thread_limit(self.n_jobs):
-            return score_tags(tagger._model, community.with_posts(tagged_posts(community)))
+            return score_tags(
+                tagger._model, community.with_posts(tagged_posts(community, "test on"))
+            )
 
     def evidence(self, post: Any, tags: list[str]) -> dict[str, list[str]]:
         """For each of `tags`, the words of one post that speak for it, strongest first."""
@@ -193,10 +195,20 @@ class Tagger(Estimator[TagModel]):
 def _with_tags(community: Community, tags: Any) -> Community:
     if tags is None:
         return community
+    if getattr(tags, "ndim", 1) > 1:
+        raise UsageError("y is a matrix; give each post's tags as a list of names")
     if len(tags) != community.post_count:
         raise UsageError(f"y has {len(tags)} rows, but there are {community.post_count} posts")
-    lists = [[item] if isinstance(item, str) else list(item) for item in tags]
-    return Community(community.posts.with_columns(tags=pl.Series(lists, dtype=pl.List(pl.String))))
+    given = as_community(
+        pl.DataFrame({"body": [""] * len(tags), "tags": [_tag_list(item) for item in tags]})
+    )
+    return Community(community.posts.with_columns(given.post_columns(["tags"])))
+
+
+def _tag_list(item: Any) -> list[str]:
+    """One row of `y`: a tag, several, or a missing value."""
+    items = item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
+    return [str(tag) for tag in items if tag is not None and tag == tag]
 
 
 def _predict(
@@ -209,12 +221,13 @@ def _predict(
     reader, documents = model.evidence.reader, analyse(batch)
     posts = reader.posts(documents, batch["author"])
     chosen = model.suggest(posts, top)
+    chosen = chosen._replace(value=chosen.value.astype(np.float64).round(6))
     if min_precision:
         chosen = chosen.where(chosen.value >= min_precision)
     columns = [
         batch["id"],
         as_lists("tags", reader.tag_series.gather(chosen.index), chosen.starts),
-        as_lists("scores", chosen.value.astype(np.float64), chosen.starts),
+        as_lists("scores", chosen.value, chosen.starts),
     ]
     if explain:
         reasons = pl.Series(reasons_for(model, documents, posts, chosen), dtype=pl.String)

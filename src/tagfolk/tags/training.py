@@ -64,8 +64,10 @@ def teach(model: TagModel, corpus: Corpus, seed: int) -> TagModel:
     evidence = _with_counts(_ready_for(corpus, model.evidence), corpus, order)
     problem = _problem(evidence, corpus, order)
     linear = solve(problem, _mask(corpus, order), evidence.linear, _PASSES, seed)
+    # The earlier posts are gone, so only a larger set of new ones can give a better ranker.
+    ranking = train(corpus, seed) if len(order) > model.evidence.counts.posts else model
     return replace(
-        model,
+        ranking,
         evidence=replace(evidence, linear=linear),
         copies=model.copies.including(corpus.posts.fingerprints[order], corpus.labels.take(order)),
         fewest=min(model.fewest, int(lengths.min())),
