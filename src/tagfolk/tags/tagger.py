@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from tagfolk.community import Community
+from tagfolk.community import TEXTS, Community
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
@@ -199,16 +199,15 @@ def _with_tags(community: Community, tags: Any) -> Community:
         raise UsageError("y is a matrix; give each post's tags as a list of names")
     if len(tags) != community.post_count:
         raise UsageError(f"y has {len(tags)} rows, but there are {community.post_count} posts")
-    given = as_community(
-        pl.DataFrame({"body": [""] * len(tags), "tags": [_tag_list(item) for item in tags]})
-    )
-    return Community(community.posts.with_columns(given.post_columns(["tags"])))
+    lists = pl.Series([_tag_list(item) for item in tags], dtype=TEXTS)
+    return Community(community.posts.with_columns(tags=lists))
 
 
 def _tag_list(item: Any) -> list[str]:
     """One row of `y`: a tag, several, or a missing value."""
     items = item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
-    return [str(tag) for tag in items if tag is not None and tag == tag]
+    names = (str(tag).strip() for tag in items if tag is not None and tag == tag)
+    return [name for name in names if name]
 
 
 def _predict(
