@@ -45,7 +45,7 @@ class Backtest:
             "score": smp_score(predicted["forecast"], truth),
             "zero": smp_score(zero, truth),
             "last_period": smp_score(last, truth),
-            "bg_nbd": smp_score(np.round(by_bg_nbd) * unit, truth),
+            "bg_nbd": smp_score(np.floor(by_bg_nbd) * unit, truth),
             "auc": auc(predicted["p_active"], active),
             "last_period_auc": auc(last, active),
             "bg_nbd_auc": auc(by_bg_nbd, active),

@@ -8,26 +8,27 @@ from tagfolk.growth.history import History
 
 _NARROWEST = math.log(1.15)
 # The spread on a site too young to show how far its totals swing.
-_UNKNOWN_SPREAD = math.log(3)
-_HORIZONS_REMEMBERED = 3
+_UNKNOWN_SPREAD = math.log(2)
+_HORIZONS_REMEMBERED = 2
 _FEWEST_ERRORS = 3
 
 
 def expected_total(history: History, cut_off: float, horizon: int, from_members: float) -> float:
-    """Add to what known members will give what newcomers gave last time, at today's pace."""
+    """Midway, in logs, between the site's pace and the sum of members and newcomers to come."""
     since = max(cut_off - horizon, (history.start + cut_off) / 2)
-    arrived = history.first_seen >= since
     made = history.contributed(since, cut_off)
-    from_newcomers = site_pace(history, cut_off, horizon) * made[arrived].sum() / max(made.sum(), 1)
-    return from_members + from_newcomers * history.scheme.unit
+    newcomers_share = made[history.first_seen >= since].sum() / max(made.sum(), 1)
+    pace = site_pace(history, cut_off, horizon) * history.scheme.unit
+    return math.sqrt((from_members + newcomers_share * pace + 1) * (pace + 1)) - 1
 
 
 def spread(history: History, cut_off: float, horizon: int) -> float:
     """Half an interval's width in logs: a fifth beyond the worst recent miss of the site's pace."""
     earlier = cut_off - horizon * np.arange(1, _HORIZONS_REMEMBERED + 0.1, 0.125)
+    # The rush of a site's launch says nothing of later swings.
     errors = [
         log_error(site_pace(history, day, horizon), _total(history, day, day + horizon))
-        for day in earlier[earlier >= history.start + horizon / 2]
+        for day in earlier[earlier >= history.start + horizon]
     ]
     unknown = _UNKNOWN_SPREAD if len(errors) < _FEWEST_ERRORS else 0
     # Few contributions vary by chance alone, and they come in bursts.
