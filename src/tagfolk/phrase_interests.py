@@ -17,12 +17,15 @@ class InterestModel(interests.InterestModel):
 
     def _phrases_of(self, community: Community) -> pl.DataFrame:
         given = super()._phrases_of(community)
-        if community.outline["keyphrases"].list.len().sum() or not community.post_count:
+        lacking = (
+            interests.opens_thread(community) & (given["keyphrases"].list.len() == 0).to_numpy()
+        )
+        if not lacking.any():
             return given
         if community not in _extracted:
             from tagfolk.keyphrases import KeyphraseExtractor
 
             # Unfitted, the extractor reads each post by itself, so no later post affects it.
-            openers = community.with_posts(interests.opens_thread(community))
-            _extracted[community] = KeyphraseExtractor().predict(openers)
+            found = KeyphraseExtractor().predict(community.with_posts(lacking))
+            _extracted[community] = pl.concat([found[given.columns], given.filter(~lacking)])
         return _extracted[community]

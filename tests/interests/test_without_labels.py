@@ -157,6 +157,15 @@ def test_an_untagged_site_gets_extracted_keyphrases(forum):
     assert forum.share_right(tagfolk.InterestModel(n_jobs=1).fit(untagged).predict(untagged)) > 0.8
 
 
+def test_given_keyphrases_are_kept_beside_extracted_ones():
+    posts = pl.DataFrame(
+        {"author": ["a", "b"], "title": "Sourdough starter", "keyphrases": [["levain"], []]}
+    )
+    first, second = tagfolk.InterestModel().fit(posts).predict(posts, top=1)["interests"].explode()
+    assert first == "levain"
+    assert second.lower() in "sourdough starter"
+
+
 def test_replies_in_a_circle_end():
     posts = pl.DataFrame(
         {

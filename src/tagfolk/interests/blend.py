@@ -32,6 +32,7 @@ class Blend:
         return sigmoid(self.features(evidence, activity) @ self.logistic + logit(self.rates))
 
     def features(self, evidence: np.ndarray, activity: np.ndarray) -> np.ndarray:
+        """Members by labels by features, each of about unit scale, since they share a penalty."""
         total = self.weighted_sum(evidence)
         softened = np.arcsinh((evidence - self.centre.mean(axis=0)) / self.spread * 1.5)
         more = [
@@ -39,8 +40,9 @@ class Blend:
             np.log((np.maximum(total, 0) + 0.01) / (self.rates + 0.01)),
             np.log(self.rates),
             5 * self.rates,
+            total.max(axis=1, keepdims=True),
+            np.float32(1),
         ]
-        more += [total.max(axis=1, keepdims=True), np.float32(1)]
         plain = np.dstack([softened, *np.broadcast_arrays(*more)])
         # A view is worth more for a member of whom more is known.
         known = activity.sum(axis=1) - np.float32(self.usual_activity)
@@ -67,6 +69,8 @@ def logit(chance: np.ndarray) -> np.ndarray:
 
 
 def _logistic(features: np.ndarray, target: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Newton's method. The offset, which scikit-learn lacks, is what few labels fall back to."""
+
     def loss(weights: np.ndarray) -> float:
         margin = features @ weights + offset
         misfit = (np.logaddexp(0, margin) - target * margin).sum(dtype=np.float64)

@@ -73,18 +73,14 @@ class InterestModel(Estimator[Interests]):
                 facts = {"interests": len(labelled.given.names), "labelled": len(given.users)}
             else:
                 history = self._history_to_learn(community, taxonomy, phrases)
-                learned = fit_history(
-                    history, self.horizon or default_horizon(history), self.random_state
-                )
-                if self.horizon is None and learned.horizon < YEAR:
-                    log.info(
-                        "The history is short, so interests look %d days ahead.", learned.horizon
-                    )
+                horizon = self.horizon or default_horizon(history)
+                if self.horizon is None and horizon < YEAR:
+                    log.info("The history is short, so interests look %d days ahead.", horizon)
+                learned = fit_history(history, horizon, self._seed)
                 model = Interests(_topic_source(community), taxonomy, from_history=learned)
-                facts = {"interests": len(history.names), "horizon": learned.horizon}
-        return self._keep(
-            model, {"source": model.source, "members": len(community.members), **facts}, {}
-        )
+                facts = {"interests": len(history.names), "horizon": horizon}
+        card = {"source": model.source, "members": len(community.members), **facts}
+        return self._keep(model, card, {})
 
     def predict(
         self,
@@ -108,9 +104,9 @@ class InterestModel(Estimator[Interests]):
                 ranking = learned.rank(history, top)
                 reasons = history_reasons(ranking, learned, history, community) if explain else None
         result = ranking.to_frame()
-        return (
-            result if reasons is None else result.hstack([ranking.per_member("reasons", reasons)])
-        )
+        if reasons is not None:
+            result = result.with_columns(ranking.per_member("reasons", reasons))
+        return result
 
     def evaluate(
         self, data: Any, test: Any = None, *, phrases: pl.DataFrame | None = None
@@ -132,11 +128,10 @@ class InterestModel(Estimator[Interests]):
             learned = fitted.from_history if fitted else None
             horizon = learned.horizon if learned else self.horizon or default_horizon(history)
             if later is None:
-                return backtest.on_last_horizon(history, horizon, self.random_state, learned)
+                return backtest.on_last_horizon(history, horizon, self._seed, learned)
             tested = self._history(later, _topic_source(community), taxonomy, None)
-            return backtest.on_export(
-                fit_history(history, horizon, self.random_state), history, tested
-            )
+            learned = fit_history(history, horizon, self._seed)
+            return backtest.on_export(learned, history, tested)
 
     def member_topics(self, data: Any, *, phrases: pl.DataFrame | None = None) -> pl.DataFrame:
         """The table that `MemberIndex` reads, for `experts` and `similar_members`.
@@ -165,7 +160,7 @@ class InterestModel(Estimator[Interests]):
     def _fit_labels(
         self, community: Community, given: Given, taxonomy: Taxonomy | None
     ) -> tuple[LabelModel, Description]:
-        return fit_labels(community, given, taxonomy, self.encoder, self.random_state)
+        return fit_labels(community, given, taxonomy, self.encoder, self._seed)
 
     def _evaluate_labels(
         self,
@@ -174,7 +169,7 @@ class InterestModel(Estimator[Interests]):
         fitted: Interests | None,
         taxonomy: Taxonomy | None,
     ) -> Evaluation:
-        given, seed = given_in(community), self.random_state
+        given, seed = given_in(community), self._seed
         if fitted and fitted.from_labels:
             held = given.without(fitted.from_labels.given.users)
             if held.pairs.height:

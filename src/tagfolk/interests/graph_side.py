@@ -65,6 +65,7 @@ def learn_graph_space(ties: sparse.csr_array, members: pl.Series, seed: int) -> 
     # NetMF's filter: the mean of the walk's powers, over the share of the graph that a hub holds.
     walk = sum(values**steps for steps in range(_WALK_LENGTH)) / _WALK_LENGTH
     hubs = vectors[:_HUBS] * walk * degree.sum()
+    # Weighing by eigenvalue quiets the noisy vectors, and a peak of 1 suits half precision.
     scale = np.where(np.abs(values) > 1e-2, values, 1)
     scale /= np.abs(vectors * scale).max(initial=1e-12)
     stored = (vectors * scale).astype(np.float16)
