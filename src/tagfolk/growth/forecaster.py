@@ -38,13 +38,13 @@ class Forecaster:
     largest: float
     names: list[str]
     centre: np.ndarray
-    latest_age: float
     networks: list[Network]
 
     def forecast(self, history: History, rows: np.ndarray, cut_off: float) -> Features:
         """The distribution's summary for the members at `rows`, in the scheme's own amounts."""
         features = all_features(history, rows, cut_off, self.horizon)
-        features |= _timing(len(rows), 1.0, self.latest_age)
+        # The age of a whole lesson that ends today. A trend is followed, not extrapolated.
+        features |= _timing(len(rows), share_seen=1.0, age=0.5)
         parameters = _starting_point(features)
         if not self.networks:
             # The more days a member came lately, the likelier they are to come again.
@@ -80,7 +80,7 @@ def _learn(
     history: History, end: int, horizon: int, seed: int, without: tuple[str, ...]
 ) -> Forecaster:
     largest = history.contributed(end - horizon, end).max(initial=1) * history.scheme.unit
-    rule = Forecaster(horizon, end, float(largest), [], np.zeros(0, np.float32), 0.0, [])
+    rule = Forecaster(horizon, end, float(largest), [], np.zeros(0, np.float32), [])
     cut_offs = _cut_offs(history.start, end, horizon)
     if not cut_offs or end - cut_offs[-1] < horizon / 2:
         return rule
@@ -105,8 +105,7 @@ def _learn(
     start = np.vstack([_starting_point(lesson) for lesson in described])
     seeds = [seed * _NETWORKS + number for number in range(_NETWORKS)]
     networks = list(map_parts(_fit_network, seeds, inputs, amounts, start))
-    latest_age = _age(cut_offs[0], end, horizon)
-    return Forecaster(horizon, end, float(largest), names, centre, latest_age, networks)
+    return Forecaster(horizon, end, float(largest), names, centre, networks)
 
 
 def _cut_offs(start: float, end: int, horizon: int) -> list[int]:
@@ -129,8 +128,9 @@ def _lesson(
         rows = _sample_members(history, cut_off, horizon, seed)
         history.memo[key] = rows, all_features(history, rows, cut_off, horizon)
     rows, features = history.memo[key]
-    seen, age = min(horizon, end - cut_off), _age(cut_off, end, horizon)
-    # Older lessons count for less.
+    seen = min(horizon, end - cut_off)
+    # In horizons, to the middle of the outcome. Older lessons count for less.
+    age = (end - cut_off - seen / 2) / horizon
     size = math.ceil(len(rows) * 0.5 ** (max(age - 0.5, 0) / _HALF_LIFE_IN_HORIZONS))
     rows, features = rows[:size], {name: values[:size] for name, values in features.items()}
     outcomes = history.contributed(cut_off, cut_off + seen)[rows]
@@ -145,11 +145,6 @@ def _sample_members(history: History, cut_off: int, horizon: int, seed: int) -> 
     waits = np.random.default_rng([seed, cut_off % 2**32]).exponential(size=len(known)) / pull
     size = min(2 * np.count_nonzero(recent) + _FEWEST_MEMBERS, _LESSON_MEMBERS)
     return known[np.argsort(waits, kind="stable")[:size]]
-
-
-def _age(cut_off: int, end: int, horizon: int) -> float:
-    """How many horizons before `end` the middle of a lesson's outcome lies."""
-    return (end - cut_off - min(horizon, end - cut_off) / 2) / horizon
 
 
 def _timing(size: int, share_seen: float, age: float) -> Features:
