@@ -158,7 +158,8 @@ def keyphrases(
 def _load(model: str, exclude: list[str] | None) -> Any:
     estimator = load(model)
     if applicable({"exclude": exclude}, estimator.get_params(), estimator.job):
-        estimator.set_params(exclude=[*estimator.exclude, *(exclude or ())])
+        stored = [estimator.exclude] if isinstance(estimator.exclude, str) else estimator.exclude
+        estimator.set_params(exclude=[*(stored or ()), *(exclude or ())])
     return estimator
 
 
