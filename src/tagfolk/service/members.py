@@ -40,7 +40,7 @@ class MemberDirectory:
             pl.col("kind").is_in(community.contribution_kinds)
         ).select("user", "time")
         self._posts = community.outline.select("id", "parent", "author", "created").hstack(
-            [community.post_columns(["title"])["title"], profile.posts["keyphrases"]]
+            [*community.post_columns(["title"]), *profile.posts["keyphrases", "keyphrase_scores"]]
         )
         since = community.now and community.now - timedelta(self.horizon or 365)
         counts = self._contributions.group_by("user").agg(
@@ -91,7 +91,7 @@ class MemberDirectory:
             "interest_reasons": self.reasons("interest", place),
             "growth_reasons": self.reasons("growth", place),
             "activity": self._activity(member),
-            "keyphrases": _commonest(posts["keyphrases"].tail(_LATEST_POSTS_READ)),
+            "keyphrases": _strongest_phrases(posts.tail(_LATEST_POSTS_READ)),
             "posts": self._with_thread_titles(posts.tail(6).reverse()),
             "similar": self.profile.similar(user, top=6).to_dicts() if has_topics else [],
         }
@@ -118,12 +118,15 @@ class MemberDirectory:
         return [row for row in rows if row["title"]]
 
 
-def _commonest(phrases: pl.Series, top: int = 16) -> list[str]:
+def _strongest_phrases(posts: pl.DataFrame, top: int = 12) -> list[str]:
+    """By their summed scores, so that a weak phrase does not lead just by being repeated."""
     return (
-        pl.DataFrame({"phrase": phrases.reverse().explode().drop_nulls()})
+        posts.select(phrase="keyphrases", score="keyphrase_scores")
+        .explode("phrase", "score")
+        .drop_nulls()
         .group_by(folded=pl.col("phrase").str.to_lowercase(), maintain_order=True)
-        .agg(pl.first("phrase"), pl.len())
-        .sort("len", descending=True, maintain_order=True)["phrase"]
+        .agg(pl.first("phrase"), pl.sum("score"))
+        .sort("score", descending=True, maintain_order=True)["phrase"]
         .head(top)
         .to_list()
     )
