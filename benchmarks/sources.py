@@ -1,6 +1,6 @@
 """Reading speed and peak memory on large files, each in a fresh process.
 
-    python benchmarks/sources.py [--megabytes 1000] [--formats dump posts-xml csv jsonl]
+    python benchmarks/sources.py [--megabytes 1000] [--formats dump posts-xml csv events jsonl]
 
 The files repeat real rows under new ids, in a temporary folder that is deleted afterwards.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 import polars as pl
 from common import DATA, measure_command, print_table
 
-TARGETS = {"dump": 40, "posts-xml": 40, "csv": 100, "jsonl": ""}
+TARGETS = {"dump": 40, "posts-xml": 40, "csv": 100, "events": 100, "jsonl": ""}
 IDS = re.compile(rb' (Id|ParentId|PostId|OwnerUserId|UserId)="(?=\d)')
 READ = "import sys, tagfolk.sources as s; s.read(sys.argv[1], account=s.Account()).events"
 IMPORT = "from tagfolk.cli import main; main()"
@@ -54,12 +54,23 @@ def write_questions(path, size):
                 return path
 
 
+def write_events(path, size):
+    """A log stays in memory, so it has a fifth of the size."""
+    real = pl.read_parquet(DATA / "communities/mathoverflow/events.parquet")
+    with path.open("wb") as file:
+        while file.tell() < size // 5:
+            real.write_csv(file, include_header=not file.tell(), datetime_format="%F %T")
+    return path
+
+
 def measure(name, size):
     with tempfile.TemporaryDirectory() as scratch:
         if name == "dump":
             source = write_dump(Path(scratch, "site"), size)
         elif name == "posts-xml":
             source = write_dump(Path(scratch, "site"), size, ["Posts"])
+        elif name == "events":
+            source = write_events(Path(scratch, "events.csv"), size)
         else:
             source = write_questions(Path(scratch, f"Train.{name}"), size)
         megabytes = sum(file.stat().st_size for file in Path(scratch).rglob("*.*")) / 1e6

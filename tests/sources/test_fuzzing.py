@@ -63,3 +63,9 @@ def test_whole_rows_are_those_that_a_strict_parser_accepts(text):
     assert Dialect(",").end_of_rows(text.encode()) == expected
     with patch.object(Dialect, "_standard_end", return_value=0):
         assert Dialect(",").end_of_rows(text.encode()) == expected
+
+
+@pytest.mark.parametrize("key", ["bo\\ud800dy", "da\\u0000te"])
+def test_a_key_with_a_broken_character(write, key):
+    path = write("a.jsonl", f'{{"title": "a"}}\n{{"title": "b", "{key}": "2020-01-01"}}\n')
+    assert sources.read(path).post_count == 2

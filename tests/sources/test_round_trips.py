@@ -46,8 +46,10 @@ def post_tables(draw, text=texts, tag=words | phrases):
         st.lists(st.integers(1, 999).map("{:03}".format), min_size=1, max_size=6, unique=True)
     )
     tags = st.lists(tag, max_size=3, unique=True)
-    cells = [st.none() | st.sampled_from(ids), st.none() | members, times, text, text, tags, tags]
-    return pl.DataFrame([(id, *map(draw, cells)) for id in ids], POSTS, orient="row")
+    cells = [st.none() | members, times, text, text, tags, tags]
+    parents = [draw(st.sampled_from([None, *ids]).filter(lambda p, id=id: p != id)) for id in ids]
+    rows = [(id, parent, *map(draw, cells)) for id, parent in zip(ids, parents, strict=True)]
+    return pl.DataFrame(rows, POSTS, orient="row")
 
 
 @st.composite

@@ -65,9 +65,18 @@ def test_encodings(write, encoding):
         ("It’s naïve – “déjà vu”", "cp1252"),
         ("Müller's Größe", "cp1252"),
         ("don’t", "cp1252"),
+        ("It’s fine", "cp1252"),
+        ("Köln", "cp1252"),
+        ("30°C", "cp1252"),
+        ("naïve résumé", "cp1252"),
+        ("Python的list", "gbk"),
+        pytest.param("如何在家裡煮咖啡" * 20, "big5", id="big5"),
+        pytest.param("コーヒーの入れ方" * 20, "cp932", id="cp932"),
+        pytest.param("Как сварить кофе?" * 20, "cp1251", id="cp1251"),
+        pytest.param("It’s a naïve résumé." * 50, "cp1252", id="cp1252"),
     ],
 )
-def test_short_files_in_legacy_encodings(write, account, title, encoding):
+def test_files_in_legacy_encodings(write, account, title, encoding):
     path = write("export.csv", f"id,title\n1,{title}\n", encoding)
     assert sources.read(path, account=account).posts["title"][0] == title
     assert account.noted("not Unicode").count == 1
@@ -116,6 +125,10 @@ def test_compressed_files_and_standard_input(write, monkeypatch):
         '["c++", ".n\\u0065t"]',
         "[c++, .net]",
         '{c++,".net"}',
+        "[c++] [.net]",
+        'c("c++", ".net")',
+        "[{'id': 1, 'name': 'c++'}, {'id': 2, 'name': '.net'}]",
+        "c++ .net,",
     ],
 )
 def test_tag_spellings(write, cell):
@@ -146,6 +159,12 @@ def test_spaces_separate_tags_only_where_nothing_else_does(write):
         "Sat, 14 Mar 2020 15:09:00 +0000",
         "Sat Mar 14 15:09:00 +0000 2020",
         "14-Mar-20 15:09",
+        "Sat Mar 14 2020 23:09:00 GMT+0800 (China Standard Time)",
+        "2020-03-14 23:09:00 +0800 CST",
+        "2020-03-14T16:09:00+01:00[Europe/Paris]",
+        "2020/03/14 11:09:00 PM GMT+8",
+        "2020/3/14 下午3:09:00",
+        "Mar 14, 2020, 3:09 p.m.",
         "1584198540",
         "1584198540000",
         "43904.63125",

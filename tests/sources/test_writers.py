@@ -7,7 +7,7 @@ import pytest
 from tagfolk import OutputError, UsageError, sources
 from tagfolk.community import Community
 from tagfolk.storage.submissions import write_kaggle_submission
-from tagfolk.storage.tables import is_community_folder, write_community, write_table
+from tagfolk.storage.tables import write_community, write_table
 
 FORMULAS = ["=1+1", "+1", "-1+A1", "@SUM(A1)", "'=quoted", "\t=1", "{=A1}", "<r>a & b</r>"]
 ENDINGS = [".parquet", ".csv", ".tsv", ".jsonl", ".xlsx"]
@@ -56,7 +56,6 @@ def test_what_cannot_be_written(tmp_path):
 def test_a_community_without_posts(tmp_path):
     events = pl.DataFrame({"user": ["a"], "kind": ["buy"]})
     write_community(Community(events=events), tmp_path)
-    assert is_community_folder(tmp_path) and not is_community_folder(tmp_path.parent)
     assert sources.read(tmp_path).events["user", "kind"].equals(events)
 
 

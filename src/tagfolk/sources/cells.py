@@ -17,15 +17,23 @@ _NO_VALUE += ["0000-00-00", "0000-00-00 00:00:00"]
 def ids(values: pl.Series, batch: Part, account: Account) -> pl.Series:
     if values.dtype.is_float():  # pandas turns whole numbers into floats beside a gap.
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if values.dtype != pl.String:
+    if values.dtype != pl.String or are_whole_numbers(values):
         return values.cast(pl.String)
     text = values.str.strip_chars()
     text = _unless(text == "", text)
-    if text.count() and text.str.ends_with(".0").all() and text.str.contains(r"^-?\d+\.0$").all():
+    if text.count() and text.str.ends_with("0").all() and text.str.contains(r"^-?\d+[.,]0$").all():
         example = batch.example_of(text, text.is_not_null())
         account.note("repaired", "ids written as decimals", example, text.count())
-        text = text.str.strip_suffix(".0")
+        text = text.str.head(-2)
     return text
+
+
+def are_whole_numbers(text: pl.Series) -> bool:
+    """Most ids are. They need no repair, and this is far quicker to see than any pattern."""
+    return all(
+        part.cast(pl.Int64, strict=False).null_count() == part.null_count()
+        for part in (text.head(100), text)
+    )
 
 
 def kinds(text: pl.Series) -> pl.Series:

@@ -21,7 +21,7 @@ _NAMES = {
         "时间 日期 发布时间 创建时间",
         "title": "title subject headline questiontitle posttitle topictitle 标题",
         "body": "body text content cooked raw bodymarkdown html postcontent postbody questionbody "
-        "message abstract description question document 正文 内容 摘要",
+        "selftext message abstract description question document 正文 内容 摘要",
         "tags": "tags tag tagnames taglist subjecturis subjects labels label 标签",
         "keyphrases": "keyphrases keywords keyphrase keyword 关键词 关键字",
     },
@@ -65,7 +65,7 @@ def check_roles(chosen: Mapping[str, str]) -> None:
 
 def cells_of(line: str) -> list[str]:
     """A line's cells, roughly: enough to see whether they are the names of columns."""
-    return re.split(f"[{SEPARATORS}]", line)
+    return re.findall(f' *"[^"]*"|[^{SEPARATORS}]+', line)
 
 
 def names_columns(lines: Sequence[str], chosen: Mapping[str, str]) -> bool:
@@ -75,11 +75,18 @@ def names_columns(lines: Sequence[str], chosen: Mapping[str, str]) -> bool:
 
 
 def header_row(rows: Sequence[Sequence[str]], origin: str, reading: Reading) -> int:
-    """Which of a file's first rows is its header: the one that names most known columns."""
+    """Which of a file's first rows is its header: the first sure one, or else the likeliest."""
     wanted = {plain(name) for name in reading.columns.values()}
     names = [{plain(cell.strip()) for cell in row if cell.strip()} for row in rows]
     scores = [(len(row & _KNOWN) + 2 * len(row & wanted), bool(row)) for row in names]
-    header = scores.index(max(scores))
+
+    def is_sure(number: int) -> bool:
+        row = sorted(names[number])
+        found = {table: columns_for(table, row, reading.columns) for table in TABLES}
+        is_known = scores[number][0] >= min(2, len(row))
+        return is_known and any(_fits(table, found, row, "") for table in TABLES)
+
+    header = next(filter(is_sure, range(len(rows))), scores.index(max(scores)))
     for number, row in enumerate(names[:header], 1):
         if row:
             reading.account.note("skipped", "lines above the header", f"{origin}, row {number}")

@@ -26,18 +26,18 @@ class Dialect:
 
     @classmethod
     def of_header(cls, line: str) -> "Dialect":
-        if not any(sign in line for sign in SEPARATORS):
-            return cls(_NO_SEPARATOR)
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list("\t;,|")  # A comma may be part of a column's name.
         try:
-            separator = csv.Sniffer().sniff(line.replace("'", ""), SEPARATORS).delimiter
+            separator = sniffer.sniff(line.replace("'", ""), SEPARATORS).delimiter
         except csv.Error:
             return cls(_NO_SEPARATOR)
         return cls(separator, padded=f"{separator} " in line)
 
     def fitted_to(self, data: bytes) -> "Dialect":
-        """MySQL escapes quotes with a backslash, and many TSV files have no quoting at all."""
+        """MySQL escapes quotes with a backslash, and many TSV files and lists have no quoting."""
         others = [replace(self, escape="\\")] if b'\\"' in data else []
-        others += [replace(self, quoted=False)] if self.separator == "\t" else []
+        others += [replace(self, quoted=False)] if self.separator in ("\t", _NO_SEPARATOR) else []
         return next((one for one in [self, *others] if others and one._is_sound(data)), self)
 
     def end_of_rows(self, data: bytes) -> int:

@@ -1,12 +1,15 @@
 """Times in any usual spelling, as UTC. Polars parses; a day and a month are never guessed."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
 
 import polars as pl
+import pyarrow as pa
 
 from tagfolk.community import TIME
 from tagfolk.errors import InputError
+from tagfolk.sources.cells import present
 from tagfolk.sources.parts import Part
 
 _PLAIN_DAYS = [
@@ -29,11 +32,16 @@ _NUMERIC_DAY = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
 _RESPELLINGS = (
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", ""),
     (r"^(\w{3} +\d+) (\d\d:.*) (\d{4})$", "$1 $3 $2"),
+    # JavaScript, Java and Go add the zone's name to its offset.
+    (r"([+-]\d\d:?\d\d) ?(\(.*\)|\[.*\]|[A-Z]{3,4})$", "$1"),
+    (r"(?i)(?:utc|gmt)([+-])(\d)$", "${1}0$2:00"),
     (r"(?i)\s*(z|utc|gmt)$", ""),
     (r"(?i)\s*(?:utc|gmt)?\s*([+-]\d\d:?\d\d)$", "$1"),
     (r"(:\d\d),(\d+)", "$1.$2"),
     (r"(\d)(?:st|nd|rd|th)\b", "$1"),
-    (r"(?i)(\d)\s*([ap]m)\b", "$1 $2"),
+    (r"上午\s*(.*)", " $1 AM"),
+    (r"下午\s*(.*)", " $1 PM"),
+    (r"(?i)(\d)\s*([ap])\.?m\b\.?", "$1 ${2}m"),
     (r"(\d)T(\d)", "$1 $2"),
     (r"^(\d{4})(\d\d)(\d\d)\b", "$1-$2-$3"),
     (r"(?:,|\s|\bat\b)+", " "),
@@ -60,6 +68,9 @@ class DateColumn:
         return self._day_first is not None
 
     def read(self, values: pl.Series, part: Part) -> pl.Series:
+        if values.dtype == pl.String:
+            values = _from_iso(values)
+        values = present(values)
         if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
             return _typed(values, part)
         text = values.cast(pl.String)
@@ -95,6 +106,26 @@ class DateColumn:
         rest = text.str.replace(_NUMERIC_DAY, "")
         respelled = pl.format("{}-{}-{}{}", century + year, month, day, rest)
         return pl.select(pl.coalesce(respelled, text).alias(text.name)).to_series()
+
+
+def with_clock(days: pl.Series, clocks: pl.Series, otherwise: pl.Series) -> pl.Series:
+    """Join the two columns, if the second holds times of day. Excel gives those a day in 1899."""
+    clocks = clocks.cast(pl.String).str.replace(r"^1899-12-3\d ", "")
+    if not clocks.str.contains(r"^\d\d?:\d\d").all():
+        return otherwise
+    days = present(days).cast(pl.String).str.replace(r" 00:00:00[.0]*$", "")
+    return (days + (" " + clocks).fill_null("")).alias(otherwise.name)
+
+
+def _from_iso(text: pl.Series) -> pl.Series:
+    """Arrow is several times faster than Polars, but takes a column whole or not at all."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            # A failure costs as much as a success, so one value goes first.
+            for values in (text.drop_nulls().head(1), text):
+                times = values.to_arrow().cast(pa.timestamp("us", zone))
+            return pl.Series(text.name, times)
+    return text
 
 
 def _typed(values: pl.Series, part: Part) -> pl.Series:

@@ -13,7 +13,7 @@ import pyarrow.csv
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
 from tagfolk.sources.account import Account
-from tagfolk.sources.columns import TITLE_ROWS, cells_of, header_row
+from tagfolk.sources.columns import SEPARATORS, TITLE_ROWS, cells_of, header_row
 from tagfolk.sources.csv_dialect import Dialect
 from tagfolk.sources.files import File
 from tagfolk.sources.parts import Part
@@ -21,7 +21,8 @@ from tagfolk.sources.sheets import without_filler
 from tagfolk.sources.tables import Table
 from tagfolk.storage.tables import FORMULA_START
 
-_LINE = r"[^\r\n]*(?:\r\n|\r|\n|$)"
+# A row, whatever its separator. A quoted cell may hold line breaks.
+_LINE = rf'(?:(?<![^{SEPARATORS}\r\n])"(?:[^"]|"")*+"|[^\r\n])*+(?:\r\n|\r|\n|$)'
 
 
 def delimited_parts(file: File) -> Iterator[Part]:
@@ -49,7 +50,7 @@ def _batches(
             ]
             dialect = dialect.fitted_to(chunk)
             if not dialect.quoted:
-                what = "TSV files with unpaired quotes, all now read as text"
+                what = "files with unpaired quotes, all now read as text"
                 file.reading.account.note("repaired", what, file.name)
         data = rest + chunk
         # A last CR may be half of a line end.

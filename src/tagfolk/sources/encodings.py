@@ -10,8 +10,10 @@ import polars as pl
 from tagfolk.errors import InputError
 from tagfolk.sources.parts import Reading
 
-# What English and Chinese exports come in. A longer list only adds wrong guesses.
-_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
+# What English and Chinese exports come in. Others only add wrong guesses, until there is more text.
+_USUAL_ENCODINGS = ["cp1252", "gb18030"]
+_OTHER_ENCODINGS = ["big5", "cp932", "cp949", "cp1251"]
+_TELLING_BYTES = 64
 _LAST_CHARACTER = re.compile(rb"(?:[\xc0-\xff][\x80-\xbf]{0,3})?\Z")
 
 
@@ -25,11 +27,12 @@ def encoding_of(sample: bytes, is_cut: bool) -> str:
     broken = text.count("\ufffd") - sample.count("\ufffd".encode())
     if len(text) - len(text.encode("ascii", "ignore")) > 4 * broken:
         return "utf-8"
-    from charset_normalizer import from_bytes
+    import chardet
 
-    whole = sample.rstrip(bytes(range(0x30, 0x100))) if is_cut else sample
-    best = from_bytes(whole, cp_isolation=_LEGACY_ENCODINGS, threshold=1.0).best()
-    return best.encoding if best else "utf-8"
+    telling = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+    others = _OTHER_ENCODINGS if broken >= _TELLING_BYTES else []
+    guess = chardet.detect(telling, include_encodings=_USUAL_ENCODINGS + others)
+    return codecs.lookup(guess["encoding"] or "utf-8").name
 
 
 def as_utf8(raw: Iterator[bytes], size: int, name: str, reading: Reading) -> Iterator[bytes]:
@@ -41,7 +44,7 @@ def as_utf8(raw: Iterator[bytes], size: int, name: str, reading: Reading) -> Ite
             if not encoding and (not chunk.isascii() or (offset == 0 and 0 in chunk[:2])):
                 encoding = encoding_of(chunk, is_cut=len(chunk) == size)
                 if not encoding.startswith("utf"):
-                    what = f"files that are not Unicode, read as {encoding}"
+                    what = f"files that are not Unicode, read as {encoding} (see --encoding)"
                     reading.account.note("repaired", what, name)
             if encoding:
                 recoder = recoder or _Recoder(encoding)

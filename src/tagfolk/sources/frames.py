@@ -10,7 +10,7 @@ from tagfolk.errors import InputError
 from tagfolk.sources.account import first_line
 from tagfolk.sources.merging import check_sizes, merge, with_ids
 from tagfolk.sources.parts import ROW, Part, Reading
-from tagfolk.sources.records import keys_of, records_table, values_column
+from tagfolk.sources.records import keys_of, records_table, values_column, without_objects
 from tagfolk.sources.tables import Table
 
 _ORIGIN = "the data"
@@ -67,7 +67,7 @@ def _of_columns(data: Any, reading: Reading) -> tuple[Table, pl.DataFrame]:
 
 def _series(name: str, values: Any, reading: Reading) -> pl.Series:
     if isinstance(values, pl.Series) and values.dtype != pl.Object:
-        return values
+        return without_objects(values, _ORIGIN, reading.account)
     if hasattr(values, "iloc") and values.dtype != object:
         return pl.Series(name, values)
     # Python's objects may be of any type, and of several.

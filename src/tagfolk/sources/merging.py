@@ -23,6 +23,7 @@ def merge(parts: Iterable[Part], account: Account) -> Community:
     seen = SeenIds("id", account)
 
     def posts() -> Iterator[pl.DataFrame]:
+        no_parents = ["0", "-1"]  # How WordPress and many forums mark a thread's first post.
         for part in parts:
             if part.table != "posts":
                 gathered[part.table].append(part)
@@ -32,7 +33,11 @@ def merge(parts: Iterable[Part], account: Account) -> Community:
                 part = with_ids(part, origins, account)
                 origins[part.origin] += part.rows.height
                 rows = conform(part.rows, POSTS).with_columns(part.rows[ROW])
-                yield seen.first_occurrences(replace(part, rows=rows)).rows.drop(ROW)
+                no_parents = [id for id in no_parents if not (rows["id"] == id).any()]
+                is_first = rows["parent"].is_in(no_parents) | (rows["parent"] == rows["id"])
+                what = "parents that mean none"
+                part = replace(part, rows=rows).emptied("parent", is_first, what, account)
+                yield seen.first_occurrences(part).rows.drop(ROW)
 
     community = Community(posts())
     events = _events(gathered["events"], community, len(origins) > 1, account)

@@ -9,6 +9,7 @@ import pyarrow.parquet
 
 from tagfolk.sources.files import CHUNK_BYTES, File, damaged
 from tagfolk.sources.parts import Part
+from tagfolk.sources.records import without_objects
 from tagfolk.sources.tables import Table
 
 
@@ -18,12 +19,12 @@ def parquet_parts(file: File) -> Iterator[Part]:
             parquet = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             if parquet.metadata.num_rows:
                 table = Table(parquet.schema_arrow.names, file.name, file.reading, file.stem)
-                yield from table.parts(_batches(parquet, table.needs, file.name))
+                yield from table.parts(_batches(parquet, table.needs, file))
         except (pa.ArrowException, UnicodeError) as error:
             raise damaged(file.name, error) from error
 
 
-def _batches(parquet: Any, columns: list[str], origin: str) -> Iterator[Part]:
+def _batches(parquet: Any, columns: list[str], file: File) -> Iterator[Part]:
     about = parquet.metadata
     size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     # Repeated text is stored once, so the stored size may be far below the size in memory.
@@ -33,5 +34,6 @@ def _batches(parquet: Any, columns: list[str], origin: str) -> Iterator[Part]:
         batch.validate(full=True)
         # Polars panics at damaged metadata, which nothing here needs.
         table = cast(pl.DataFrame, pl.from_arrow(batch.replace_schema_metadata()))
-        yield Part.numbered(table, origin, first=first)
+        plain = [without_objects(column, file.name, file.reading.account) for column in table]
+        yield Part.numbered(pl.DataFrame(plain), file.name, first=first)
         first += batch.num_rows

@@ -64,3 +64,11 @@ class Part:
             return self
         account.note("skipped", what, self.example(where), int(where.sum()), routine)
         return replace(self, rows=self.rows.filter(~where))
+
+    def emptied(self, name: str, where: pl.Series, what: str, account: Account) -> "Part":
+        """Make some cells of a column null, and account for them."""
+        if not where.any():
+            return self
+        cells = self.rows[name]
+        account.note("repaired", what, self.example_of(cells, where), int(where.sum()))
+        return replace(self, rows=self.rows.with_columns(pl.when(~where).then(cells).alias(name)))

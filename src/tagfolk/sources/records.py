@@ -15,8 +15,9 @@ from tagfolk.sources.parts import ROW, Part, Reading
 from tagfolk.sources.tables import Table
 
 # What stands for an object: a member's id, a tag's name, WordPress's rendered text.
-_VALUE_KEYS = ("user_id", "id", "username", "name", "rendered")
-_ITEM_KEYS = ("name", "label", "uri", "slug", "id")
+_MONGO_KEYS = ("$oid", "$date", "$numberLong")
+_VALUE_KEYS = ("user_id", "id", "_id", "username", "login", "name", "rendered", *_MONGO_KEYS)
+_ITEM_KEYS = ("name", "label", "tag", "title", "text", "term", "uri", "slug", "id", *_MONGO_KEYS)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Numbered = Sequence[tuple[int, Mapping[str, Any]]]
@@ -63,12 +64,25 @@ def records_table(
 
 
 def values_column(name: str, values: list[Any], origin: str, account: Account) -> pl.Series:
+    if dict in _types(values):
+        unread = [
+            value for value in values if type(value) is dict and value and _plain(value) is None
+        ]
+        what = "objects without an id or a name, now empty"
+        account.note("repaired", what, f"{origin}: {name!r}", len(unread))
     try:
         return _column(name, values)
     except UnicodeEncodeError:
         account.note("repaired", "columns with broken characters", f"{origin}: {name!r}")
         whole = json.dumps([_plain(value) for value in values], ensure_ascii=False)
         return _column(name, json.loads(_SURROGATE.sub("\ufffd", whole)))
+
+
+def without_objects(column: pl.Series, origin: str, account: Account) -> pl.Series:
+    """Structs, and lists of them, are read as the same objects would be in JSON."""
+    if not isinstance(getattr(column.dtype, "inner", column.dtype), pl.Struct):
+        return column
+    return values_column(column.name, column.to_list(), origin, account)
 
 
 def keys_of(records: Numbered) -> dict[str, None]:

@@ -11,14 +11,18 @@ from tagfolk.errors import InputError
 from tagfolk.sources import cells, platform_rules
 from tagfolk.sources.account import quoted
 from tagfolk.sources.columns import plain, recognise
-from tagfolk.sources.dates import AmbiguousDateError, DateColumn
+from tagfolk.sources.dates import AmbiguousDateError, DateColumn, with_clock
 from tagfolk.sources.parts import ROW, Part, Reading
 from tagfolk.sources.tag_lists import ListColumn
 from tagfolk.spool import Spool
 
+# Such as pandas' index. Polars cannot hold a name with a NUL or half of a UTF-16 pair.
+_NAMELESS = rf"(?s)\s*|Unnamed: \d+|{ROW}|.*[\0\ud800-\udfff].*"
 _LISTS = ("tags", "keyphrases", "labels")
-# A column of this name has one item a cell, which may hold spaces.
+# A column of this name has one item a cell.
 _SINGULAR = ("label", "interest")
+# In a column of this name, a space is part of an item.
+_PHRASES = (*_SINGULAR, "tag", "interests")
 
 
 class Table:
@@ -36,17 +40,22 @@ class Table:
         keep_rows: bool = False,
     ) -> None:
         self._account = reading.account
-        named = [name for name in header if not re.fullmatch(rf"\s*|Unnamed: \d+|{ROW}", name)]
+        named = [name for name in header if not re.fullmatch(_NAMELESS, name)]
         self.name, self.columns = recognise(named, reading.columns, origin, stem)
         self._dates = DateColumn(reading.day_first)
         self._lists = {
-            role: ListColumn(spaces_separate=role != "keyphrases" and plain(name) not in _SINGULAR)
+            role: ListColumn(role != "keyphrases" and plain(name) not in _PHRASES, reading.account)
             for role, name in self.columns.items()
             if role in _LISTS
         }
         is_filtered = self.name == "posts" and not keep_rows
         self._flags = platform_rules.columns_among(named) if is_filtered else {}
-        self.needs = list(dict.fromkeys([*self.columns.values(), *self._flags.values()]))
+        # A day and its clock may have a column each.
+        halves = [name for half in ("date", "time") for name in named if plain(name) == half]
+        dated = self.columns.get("created") or self.columns.get("time")
+        self._halves = halves if len(halves) == 2 and dated in halves else []
+        needs = [*self.columns.values(), *self._flags.values(), *self._halves]
+        self.needs = list(dict.fromkeys(needs))
         reading.columns_found.update(map(plain, self.columns.values()))
         for name in named:
             if name not in self.needs:
@@ -75,6 +84,9 @@ class Table:
         roles = sorted(self.columns, key=lambda role: role not in ("created", "time"))
         columns = {role: self._column(batch, self.columns[role], role) for role in roles}
         part = replace(batch, rows=batch.rows.select(ROW, **columns), table=self.name)
+        for role in {"author", "user", "other"} & columns.keys():
+            gone = columns[role] == "[deleted]"  # Reddit's, who would be the most active member.
+            part = part.emptied(role, gone, "ids that mean none", self._account)
         if self._flags:
             flags = {key: self._column(batch, name, key) for key, name in self._flags.items()}
             part = platform_rules.public_posts(part, flags, self._account)
@@ -86,9 +98,12 @@ class Table:
         values = batch.rows[name]
         try:
             if role in ("created", "time"):
-                return self._dates.read(cells.present(values), batch)
+                if self._halves:
+                    days, clocks = batch.rows[self._halves]
+                    values = with_clock(days, clocks, otherwise=values)
+                return self._dates.read(values, batch)
             if role in _LISTS:
-                return self._lists[role].read(values)
+                return self._lists[role].read(values, batch)
             if role in ("value", "growth"):
                 return cells.numbers(values, batch, is_share=role == "growth")
             if role in ("title", "body", "name", *self._flags):

@@ -7,9 +7,13 @@ import warnings
 import polars as pl
 
 from tagfolk.community import TEXTS
+from tagfolk.sources.account import Account
+from tagfolk.sources.parts import Part
 
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-_SEPARATORS = (r"[,，]", r"[;；]", r"\|", "、", r"[\r\n]+")
+_COMMA, _SPACE = ",", r"\s"
+_OTHER_SEPARATOR = r"[;|，；、\r\n]"
+_NAME_OF_OBJECT = rf"""(?s)["']name["']:\s*{_QUOTED}"""
 
 
 class ListColumn:
@@ -18,11 +22,11 @@ class ListColumn:
     Spaces separate only where no cell has another separator, and never between keyphrases.
     """
 
-    def __init__(self, spaces_separate: bool) -> None:
-        self._spaces_separate = spaces_separate
+    def __init__(self, spaces_separate: bool, account: Account) -> None:
+        self._spaces_separate, self._account = spaces_separate, account
         self._separator: str | None = None
 
-    def read(self, values: pl.Series) -> pl.Series:
+    def read(self, values: pl.Series, batch: Part) -> pl.Series:
         if isinstance(values.dtype, pl.List | pl.Array):
             return tidy(values.cast(TEXTS))
         cells = values.cast(pl.String).str.strip_chars()
@@ -30,8 +34,13 @@ class ListColumn:
         spellings = {
             r"^(<[^<>]*>\s*)+$": cell.str.strip_chars("<>").str.split(r">\s*<", literal=False),
             r"(?s)^\|.*\|$": cell.str.split("|"),
-            # JSON, Python, and NumPy without its commas.
-            rf"(?s)^[\[({{]\s*({_QUOTED}\s*,?\s*)*[\])}}]$": cell.map_batches(_literals, TEXTS),
+            r"^(\[[^\[\]]*\]\s*){2,}$": cell.str.strip_chars("[]").str.split(
+                r"\]\s*\[", literal=False
+            ),
+            # The objects of GitHub or Discourse, after a trip through pandas.
+            r"(?s)^\[\{.*['\"]name['\"]:.*\}\]$": cell.map_batches(_names, TEXTS),
+            # JSON, Python, R, and NumPy without its commas.
+            rf"(?s)^c?[\[({{]\s*({_QUOTED}\s*,?\s*)*[\])}}]$": cell.map_batches(_literals, TEXTS),
             # PostgreSQL's arrays and YAML's lists.
             r"(?s)^(\{.*\}|\[[^\[\]]*\])$": cell.map_batches(_bare_items, TEXTS),
         }
@@ -44,17 +53,29 @@ class ListColumn:
                 cells = pl.select(pl.when(~matches).then(cells)).to_series()
         # Annif may put angle brackets around some of a cell's URIs.
         cells = cells.str.replace_all(r"<(\w+:[^\s<>]+)>", "$1")
-        return tidy(lists.fill_null(self._separated(cells)))
+        return tidy(lists.fill_null(self._separated(cells, batch)))
 
-    def _separated(self, cells: pl.Series) -> pl.Series:
-        if self._separator is None:
-            counts = {sign: cells.str.contains(sign).sum() for sign in _SEPARATORS}
-            commonest = max(counts, key=counts.__getitem__)
-            if counts[commonest]:
-                self._separator = commonest
-            elif self._spaces_separate and cells.str.contains(r"\s").any():
-                self._separator = r"[\s,]+"
-        return pl.select(pl.lit(cells).str.split(self._separator or ",", literal=False)).to_series()
+    def _separated(self, cells: pl.Series, batch: Part) -> pl.Series:
+        inner = cells.str.strip_chars(",，;； ")  # A sign at the end separates nothing.
+        self._separator = self._separator or self._separator_of(inner)
+        # Between semicolons or bars, a comma is part of an item.
+        signs = [self._separator or _COMMA, _OTHER_SEPARATOR]
+        if self._separator == _SPACE:
+            signs.append(_COMMA)
+            for action, what, sign in (
+                ("read", "lists split at spaces", _SPACE),
+                ("repaired", "lists with commas, split at spaces too like the rows before", _COMMA),
+            ):
+                if (found := inner.str.contains(sign)).any():
+                    example = batch.example_of(cells, found)
+                    self._account.note(action, what, example, int(found.sum()))
+        return pl.select(pl.lit(cells).str.split("|".join(signs), literal=False)).to_series()
+
+    def _separator_of(self, cells: pl.Series) -> str | None:
+        counts = {sign: cells.str.contains(sign).sum() for sign in (_COMMA, _OTHER_SEPARATOR)}
+        if any(counts.values()):
+            return max(counts, key=counts.__getitem__)
+        return _SPACE if self._spaces_separate and cells.str.contains(_SPACE).any() else None
 
 
 def tidy(lists: pl.Series) -> pl.Series:
@@ -71,6 +92,11 @@ def _literals(cells: pl.Series) -> pl.Series:
     if not cells.str.contains("\\", literal=True).any():
         return items.list.eval(pl.element().str.slice(1).str.head(-1))
     return items.list.eval(pl.element().map_elements(_unquoted, pl.String))
+
+
+def _names(cells: pl.Series) -> pl.Series:
+    named = cells.str.extract_all(_NAME_OF_OBJECT).list.join(" ")
+    return _literals(named.str.replace_all(r"""["']name["']:""", ""))
 
 
 def _bare_items(cells: pl.Series) -> pl.Series:

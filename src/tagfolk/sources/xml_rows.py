@@ -36,7 +36,8 @@ def xml_rows(file: File, attributes: Sequence[str]) -> Iterator[Part]:
                 raise limits.too_large(f"{file.name}, after row {count}", "a row", limits.ROW_BYTES)
             for start in range(0, len(data), _FEED_BYTES):
                 parser.feed(data[start : start + _FEED_BYTES])
-            yield Part.numbered(_table(target.rows, attributes), file.name, first=count + 1)
+            if target.rows:
+                yield Part.numbered(_table(target.rows, attributes), file.name, first=count + 1)
             count += len(target.rows)
             target.rows.clear()
         if not rest:

@@ -47,12 +47,6 @@ def write_community(community: Community, folder: str | Path) -> None:
         write_table(community.names, folder / "names.parquet")
 
 
-def is_community_folder(path: str | Path) -> bool:
-    """Whether a folder holds nothing but what `write_community` writes."""
-    ours = {f"{table}.parquet" for table in ("posts", "events", "labels", "names")}
-    return Path(path).is_dir() and {file.name for file in Path(path).iterdir()} <= ours
-
-
 def csv_text(table: pl.DataFrame, separator: str = ",", header: bool = True) -> str:
     cells = _flat(table).with_columns(guarded(pl.col(pl.String)))
     return cells.write_csv(include_header=header, separator=separator)
