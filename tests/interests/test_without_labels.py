@@ -52,6 +52,15 @@ def test_answers_and_comments_count_toward_the_question(model, forum):
         assert row["reasons"][row["interests"].index("beer")] == "took part in “Stout”"
 
 
+def test_a_members_only_topic_has_a_place_among_the_sites_favourites(forum):
+    chatty = forum.posts().with_columns(pl.col("tags").list.concat(pl.lit(["chat", "news", "fun"])))
+    post = pl.DataFrame([{"id": "x", "author": "new", "tags": ["beer"], "created": LATER}])
+    posts = pl.concat([chatty, post], how="diagonal_relaxed")
+    row = row_of(InterestModel(n_jobs=1).fit(posts).predict(posts), "new")
+    assert "beer" in row["interests"]
+    assert row["scores"] == sorted(row["scores"], reverse=True)
+
+
 def test_recent_activity_weighs_more(forum):
     posts = forum.posts()
     # From halfway on, every member writes about the next craft along.

@@ -32,6 +32,7 @@ class Candidates:
 
     member: np.ndarray
     topic: np.ndarray
+    is_own: np.ndarray
     features: np.ndarray
     guess: np.ndarray
 
@@ -94,4 +95,4 @@ def propose(
     for behaviour in (POST, ANSWER, COMMENT):
         features.append(under_topic(weighed(ages[0] * (acts.behaviour == behaviour))))
     table = np.array(features, np.float32).T
-    return Candidates(members[row], topic, table, guess.astype(np.float32))
+    return Candidates(members[row], topic, unders[0] > 0, table, guess.astype(np.float32))

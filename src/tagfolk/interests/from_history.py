@@ -10,7 +10,7 @@ from tagfolk.interests.candidates import Candidates, propose
 from tagfolk.interests.history import History
 from tagfolk.interests.ranking import Ranking, Scored, blocks, commonest, rank
 from tagfolk.interests.site import Site, describe_site
-from tagfolk.learning.graphs import values_at
+from tagfolk.learning.graphs import best_of_groups, values_at
 from tagfolk.learning.trees import Forest, fit_forest, sigmoid
 from tagfolk.parallel import map_parts
 from tagfolk.progress import track
@@ -46,7 +46,13 @@ class HistoryModel:
         def score(block: np.ndarray) -> Scored:
             found = propose(block, history, site, self.horizon, top)
             correction = self.forest.margin(found.features) if self.forest else 0
-            return found.member, found.topic, sigmoid(found.guess + correction)
+            chance = sigmoid(found.guess + correction)
+            # The site's favourites can be likelier than all of a newcomer's topics, but a list of
+            # them says nothing of the member. So their best own topic always has a place.
+            priority = chance.copy()
+            priority[best_of_groups(found.member, chance * found.is_own, 1)] += 1
+            kept = best_of_groups(found.member, priority, top)
+            return found.member[kept], found.topic[kept], chance[kept]
 
         acts = history.acts
         asked = np.arange(len(acts.members)) if members is None else members
