@@ -53,7 +53,7 @@ class History:
         counted = [kind for kind, weight in (weights or {}).items() if weight]
         kinds = counted or community.contribution_kinds or tuple(_KIND_NAMES)
         acts = community.events.select("user", "kind", "time")
-        # Exports put the year 1 or 1970 where they have no date.
+        # Exports put 1900 or 1970 where they have no date.
         acts = acts.filter(pl.col("kind").is_in(kinds), pl.col("time").dt.year() > 1970)
         if acts.is_empty() or community.now is None:
             return None
