@@ -40,9 +40,13 @@ def test_backtests_beat_the_baselines_with_honest_odds(site):
     json.dumps(found.to_dict(), allow_nan=False)
 
 
-def test_results_repeat_on_any_threads_and_after_saving(site, model, tmp_path):
-    GrowthModel(horizon=180, n_jobs=3).fit(Community(events=site.events)).save(tmp_path / "model")
-    assert tagfolk.load(tmp_path / "model").predict(site).equals(model.predict(site))
+def test_results_repeat_on_any_threads_and_after_saving(simulate, tmp_path):
+    events = simulate(3000)
+    site, twin = Community(events=events), Community(events=events)
+    model = GrowthModel(horizon=180, n_jobs=1).fit(site)
+    assert model.model_.forecaster.trees
+    GrowthModel(horizon=180, n_jobs=3).fit(twin).save(tmp_path / "model")
+    assert tagfolk.load(tmp_path / "model").predict(twin).equals(model.predict(site))
 
 
 def test_nothing_after_the_cut_off_matters(site, events_of):

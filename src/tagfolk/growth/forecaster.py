@@ -7,6 +7,9 @@ their age as another, which is how the forecast follows a site that is growing o
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,6 +19,7 @@ from tagfolk.growth.features import MOMENTUM, REGULARITY, Features, as_matrix, d
 from tagfolk.growth.history import History
 from tagfolk.growth.links import describe_links
 from tagfolk.learning.network import Network, fit_network
+from tagfolk.learning.trees import Forest, fit_forest
 from tagfolk.parallel import map_parts
 from tagfolk.progress import track
 
@@ -26,12 +30,17 @@ _FEWEST_OUTCOMES = 20
 _FEWEST_MEMBERS = 20
 _NETWORKS = 3
 _STEPS = 1600
+_FEWEST_FOR_TREES = 10_000
+_TREES_SHARE = 1 / 3
 _HALF_LIFE_IN_HORIZONS = 1.5
 
 
 @dataclass
 class Forecaster:
-    """The mean of a few networks. With too little history there are none, and a rule serves."""
+    """The mean of a few networks. With too little history there are none, and a rule serves.
+
+    With much history, `trees` give a second opinion on the odds of contributing.
+    """
 
     horizon: int
     learned_until: float
@@ -39,6 +48,7 @@ class Forecaster:
     names: list[str]
     centre: np.ndarray
     networks: list[Network]
+    trees: Forest | None = None
 
     def forecast(self, history: History, rows: np.ndarray, cut_off: float) -> Features:
         """The distribution's summary for the members at `rows`, in the scheme's own amounts."""
@@ -53,6 +63,8 @@ class Forecaster:
             inputs = as_matrix(features, self.names) - self.centre
             for network in self.networks:
                 parameters += network.margin(inputs) / len(self.networks)
+            if self.trees:
+                parameters[:, 0] += _TREES_SHARE * (self.trees.margin(inputs) - parameters[:, 0])
             summary = summarise(parameters)
         unit = history.scheme.unit
         return {name: x if name == "p_active" else x * unit for name, x in summary.items()}
@@ -103,9 +115,14 @@ def _learn(
     centre = inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
     inputs = np.ascontiguousarray(inputs - centre)
     start = np.vstack([_starting_point(lesson) for lesson in described])
-    seeds = [seed * _NETWORKS + number for number in range(_NETWORKS)]
-    networks = list(map_parts(_fit_network, seeds, inputs, amounts, start))
-    return Forecaster(horizon, end, float(largest), names, centre, networks)
+    shortfall = np.concatenate([lesson["lesson:share seen"] for lesson in described])
+    fits: list[Any] = [partial(_fit_trees, seed, inputs, amounts, shortfall)]
+    fits += [
+        partial(_fit_network, seed * _NETWORKS + number, inputs, amounts, start)
+        for number in range(_NETWORKS)
+    ]
+    trees, *networks = map_parts(call, fits)
+    return Forecaster(horizon, end, float(largest), names, centre, networks, trees)
 
 
 def _cut_offs(start: float, end: int, horizon: int) -> list[int]:
@@ -172,4 +189,26 @@ def _fit_network(seed: int, inputs: np.ndarray, amounts: np.ndarray, start: np.n
         rate=0.003,
         decay=max(40 / len(inputs), 4e-4),
         offset=start,
+    )
+
+
+def _fit_trees(
+    seed: int, inputs: np.ndarray, amounts: np.ndarray, shortfall: np.ndarray
+) -> Forest | None:
+    if len(inputs) < _FEWEST_FOR_TREES:
+        return None
+    return fit_forest(
+        inputs,
+        amounts > 0,
+        rounds=60,
+        seed=seed,
+        # A part of a horizon starts from lower odds, and a whole one from even odds.
+        offset=0.35 * shortfall,
+        max_depth=4,
+        eta=0.12,
+        subsample=0.7,
+        colsample_bynode=0.25,
+        min_child_weight=20,
+        reg_lambda=20,
+        max_bin=32,
     )

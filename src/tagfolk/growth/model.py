@@ -161,7 +161,11 @@ class GrowthModel(Estimator[Growth]):
         return history_of(community, scheme)
 
     def _history_to_predict(self, community: Community) -> History:
-        return history_of(community, self._model.scheme)
+        history = history_of(community, self._model.scheme)
+        if history.scheme.weights and not len(history.contributions.day):
+            counted = " or ".join(history.scheme.weights)
+            log.warning("Growth: the data has no dated %s, so everyone looks inactive.", counted)
+        return history
 
     def _horizon_for(self, history: History) -> int:
         if self.horizon is not None:
