@@ -9,6 +9,7 @@ sets, as for a lone text.
 
 import argparse
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,7 @@ def training_split(path):
     return pl.read_parquet(path).filter(pl.col("split") == "train", pl.col("body") != "")
 
 
+@cache
 def read_sets(data=DATA):
     """The labelled groups of each set, and the groups of the unlabelled background."""
     posts = {name: training_split(data / "keyphrases" / f"{name}.parquet") for name in SETS}

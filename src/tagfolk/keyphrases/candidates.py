@@ -17,6 +17,8 @@ from tagfolk.keyphrases.words import (
     STOP,
     UPPER_CASE,
     VERB_SIGN,
+    WITH_DIGITS,
+    WITH_SYMBOLS,
     Words,
     describe_words,
 )
@@ -99,7 +101,9 @@ class Candidates:
         """Whether each could be shown: not a number, a lone letter or a whole Chinese clause."""
         words = self.words
         substance = np.where(np.isin(words.speech, (STOP, NUMBER)), 0, words.letters + words.han)
-        size = self.total(substance + (words.shape != 0) * (words.letters > 1))
+        size = self.total(
+            substance + (substance > 0) * np.isin(words.shape, (WITH_DIGITS, WITH_SYMBOLS))
+        )
         return (size >= 2) & (self.han <= MOST_CHINESE_CHARACTERS)
 
     def total(self, of_word: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

@@ -36,7 +36,10 @@ def _is_within(words: np.ndarray, inner: int, outer: int) -> bool:
 @helper
 def _repeats(words: np.ndarray, places: np.ndarray, one: int, other: int) -> bool:
     """Whether two phrases have the same words, or overlap and hardly occur apart."""
-    if _is_within(words, one, other) and _is_within(words, other, one):
+    inside, around = _is_within(words, one, other), _is_within(words, other, one)
+    if inside and (around or places[one, 2] < 2 * places[other, 2]):
+        return True
+    if around and places[other, 2] < 2 * places[one, 2]:
         return True
     overlap = places[one, 0] <= places[other, 1] and places[other, 0] <= places[one, 1]
     return overlap and places[one, 2] == places[other, 2]

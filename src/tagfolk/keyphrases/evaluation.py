@@ -13,19 +13,20 @@ from tagfolk.keyphrases.choice import choose
 from tagfolk.keyphrases.extraction import Extraction
 from tagfolk.keyphrases.finalists import Finalists
 from tagfolk.keyphrases.labels import Labels
-from tagfolk.keyphrases.matching import match_forms, stems_of
+from tagfolk.keyphrases.matching import match_forms, stems_of, words_of
 from tagfolk.keyphrases.model import KeyphraseModel
 from tagfolk.keyphrases.shortlist import cut
 from tagfolk.keyphrases.training import sample, text_sizes
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.lists import as_lists
-from tagfolk.text import Documents, analyse
+from tagfolk.text import Documents, analyse, stop_words
 from tagfolk.text.tokens import INLINE_CODE
 
 Lists = Sequence[Sequence[str]]
 
 MOST_TESTED_BYTES = 8 << 20
 _BASELINE = "TF-IDF"
+_EVERY_WORD = 1000
 
 
 @dataclass
@@ -118,22 +119,26 @@ def score(extraction: Extraction, community: Community, truth: str, seed: int) -
 def _score_on_titles(extraction: Extraction, posts: pl.DataFrame) -> Evaluation:
     """With no labels, an author's title is the nearest thing to them."""
     bodies = analyse(posts.with_columns(title=pl.lit("")))
-    titles = stems_of(posts["title"])
+    titles = [_words(title) for title in posts["title"]]
 
-    def share_in_title(lists: Lists) -> float:
-        pairs = zip(lists, titles, strict=True)
-        return float(np.mean([any(s in title for s in stems_of(top[:3])) for top, title in pairs]))
+    def overlap(lists: Lists) -> float:
+        # By word, as whole phrases would favour whichever ranking gives the shortest.
+        guessed = [_words(" ".join(phrases[:3])) for phrases in lists]
+        return agreement(guessed, titles, _EVERY_WORD).f1
 
-    result = share_in_title(extraction(bodies)["keyphrases"].to_list())
-    baseline = share_in_title(_tf_idf(extraction, bodies))
+    result = overlap(extraction(bodies)["keyphrases"].to_list())
+    baseline = overlap(_tf_idf(extraction, bodies))
     summary = (
-        f"There are no keyphrases or tags to test against, so titles stand in. For {result:.0%} of "
-        f"{posts.height:,} posts, one of three phrases taken from the body alone was in the "
-        f"author's title; {_BASELINE} managed {baseline:.0%}."
+        f"There are no keyphrases or tags to test against, so titles stand in. On {posts.height:,} "
+        f"posts, three phrases taken from the body alone matched the words of the author's title "
+        f"with an F1 of {result:.2f}; {_BASELINE} scored {baseline:.2f}."
     )
-    return Evaluation(
-        "keyphrases", "title hit@3", result, _BASELINE, baseline, posts.height, summary
-    )
+    measure = "F1 of title words"
+    return Evaluation("keyphrases", measure, result, _BASELINE, baseline, posts.height, summary)
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in words_of(text) if word not in stop_words.PROSE]
 
 
 def _tf_idf(extraction: Extraction, documents: Documents) -> list[list[str]]:

@@ -51,7 +51,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
     encoder: str | None = None
 
     def fit(self, data: Any, y: Any = None) -> Self:
-        """Learn from `y` or the `keyphrases` column; else from tags; else only corpus statistics."""
+        """Learn from `y` or the `keyphrases` column; else from tags; else just the corpus."""
         families, community = self._families(), _with_keyphrases(as_community(data), y)
         with thread_limit(self.n_jobs):
             lexicons = self._lexicons()

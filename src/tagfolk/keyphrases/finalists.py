@@ -99,4 +99,10 @@ class Finalists:
 
     def byte_spans(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         documents = self.candidates.documents
-        return documents.begin[self.first[chosen]], documents.end[self.last[chosen]]
+        begin, end = documents.begin[self.first[chosen]], documents.end[self.last[chosen]]
+        text, whole = documents.text, end
+        for possessive in (b"'s", "’s".encode()):
+            places = whole[:, None] + np.arange(-len(possessive), 0)
+            found = (text.take(places, mode="clip") == list(possessive)).all(axis=1)
+            end = end - found * len(possessive)
+        return begin, end

@@ -1,4 +1,4 @@
-"""The cheap first ranking: a linear model over hashed cues cuts a post's candidates to a few dozen."""
+"""The cheap first ranking: a linear model over hashed cues keeps a few dozen candidates."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,8 @@ CUES = {
         last_speech+after_speech+single after+last_speech last_use+single last_use+after_use
         after_use+after_speech""",
     "wording": """
-        phrase pattern pattern+edges second_word shapes+single han+length before_speech+after_speech""",
+        phrase pattern pattern+edges second_word shapes+single han+length
+        before_speech+after_speech""",
     "statistics": """
         count+size+single count+title+length place+size title+edges+single edges+count+length
         posts+length posts+count+single rarity+count+single rarity+title extended+count+single
@@ -114,7 +115,7 @@ def cut(survey: Survey, score: np.ndarray, least: int) -> tuple[np.ndarray, np.n
 def fit_weights(
     slots: np.ndarray, right: np.ndarray, weight: np.ndarray, fold: np.ndarray, seed: int
 ) -> np.ndarray:
-    """Logistic regression by AdaGrad on rows of slots: a column for each fold left out, then all."""
+    """Logistic regression by AdaGrad: a column for each fold left out, then all."""
     weights = np.zeros((1 << SLOT_BITS, _LANES), np.float32)
     squares = np.full(1 << SLOT_BITS, 1, np.float32)
     random = np.random.default_rng(seed)

@@ -42,7 +42,7 @@ _TREES = {"max_depth": 5, "subsample": 0.8, "colsample_bynode": 0.3, "reg_lambda
 
 @dataclass
 class Lesson:
-    """A group of labelled posts. `right` is for each candidate; `fold` and `weight` for each post."""
+    """Labelled posts. `right` is for each candidate; `fold` and `weight` for each post."""
 
     survey: Survey
     right: np.ndarray
