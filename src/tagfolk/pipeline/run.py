@@ -125,8 +125,11 @@ def _leaders(result: Profile) -> list[pl.DataFrame]:
     """The experts on each of the commonest tags, or keyphrases where there are no tags."""
     tagged = result.summary["counts"]["tags"]
     lists = result.community.outline["tags"] if tagged else result.posts["keyphrases"]
+    # Phrases of replies are often greetings and names.
+    lists = lists.filter(result.community.outline["parent"].is_null())
     counts = lists.explode().drop_nulls().alias("topic").value_counts()
     commonest = counts.sort("count", "topic", descending=[True, False])["topic"]
+    commonest = commonest.filter(commonest.str.to_lowercase().is_first_distinct())
     # Where anyone has answered on a topic, being merely active is not enough to lead it.
     proven = (pl.col("answers") > 0) | (pl.col("answers").sum() == 0)
     return [
