@@ -96,9 +96,9 @@ def families(name):
     lexicon = tuple(DATA / "lexicons" / file for file in LEXICONS[SETS[name][3]])
     settings = {
         "semantic": ("semantic",),
-        "statistical": (),
+        "statistical": ("statistical",),
         "both": ("all",),
-        "statistical, lexicons": (None, lexicon),
+        "statistical, lexicons": ("statistical", lexicon),
     }
     return {key: score(name, predicted(name, fitted(name, *how))) for key, how in settings.items()}
 

@@ -35,7 +35,7 @@ def keybert(texts):
 
 
 if __name__ == "__main__":
-    texts = [f"{post['title']}\n{post['body']}" for post in pq.read_table(POSTS).to_pylist()]
+    texts = [f"{post['title']}. {post['body']}" for post in pq.read_table(POSTS).to_pylist()]
     if PEER == "keybert":
         print(json.dumps({"phrases": keybert(texts)}))
     else:

@@ -37,7 +37,7 @@ _FAMILY_SETS = {"statistical": STATISTICAL, "all": FAMILIES}
 class KeyphraseExtractor(Estimator[KeyphraseModel]):
     """Finds the phrases that say what a post is about. Unfitted, it uses the built-in ranker.
 
-    `features` names families from `FAMILIES`, or `statistical` (the default) or `all`. `lexicon`
+    `features` names families from `FAMILIES`, or `statistical` or `all`. `lexicon`
     is files of terms. No phrase is given that contains a word or phrase of `exclude`. `encoder`
     names a sentence encoder, and turns the semantic family on.
     """
@@ -52,10 +52,11 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
 
     def fit(self, data: Any, y: Any = None) -> Self:
         """Learn from `y` or the `keyphrases` column; else from tags; else just the corpus."""
-        families, community = self._families(), _with_keyphrases(as_community(data), y)
+        community = _with_keyphrases(as_community(data), y)
+        families = self._families(community)
         with thread_limit(self.n_jobs):
             lexicons = self._lexicons()
-            model, facts = train(community, families, lexicons, self.encoder, self.random_state)
+            model, facts = train(community, families, lexicons, self.encoder, self._seed)
         if facts["labels"] == "built-in" and (self.features or self.encoder):
             log.warning(
                 "Keyphrases: with no labels to learn from, features and encoder are unused."
@@ -66,7 +67,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
         """`id`, `keyphrases` and `scores` of each post; `explain` adds `reasons` and `offsets`."""
         return pl.concat(self.predict_batches(data, top=top, explain=explain))
 
-    def predict_batches(  # type: ignore[override]
+    def predict_batches(
         self, data: Any, *, top: int | None = None, explain: bool = False
     ) -> Iterator[pl.DataFrame]:
         check_top(top)
@@ -98,7 +99,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
             extractor = self.unfitted().fit(community.with_posts(~held_out))
         with thread_limit(self.n_jobs):
             extraction = Extraction(extractor._model, 10, exclude=self._excluded())
-            return score(extraction, tested, truth, self.random_state)
+            return score(extraction, tested, truth, self._seed)
 
     def save(self, path: str | Path) -> None:
         """Write the model. Unfitted, that is the built-in ranker with these settings."""
@@ -115,7 +116,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
             raise UsageError("features and encoder apply to training: call fit, or leave them out")
         return replace(builtin_model(), lexicons=self._lexicons())
 
-    def _families(self) -> list[str]:
+    def _families(self, community: Community) -> list[str]:
         named = ",".join(_listed(self.features or "statistical")).replace(" ", "").split(",")
         wanted = {family for name in named for family in _FAMILY_SETS.get(name, (name,))}
         if unknown := sorted(wanted - set(FAMILIES)):
@@ -123,6 +124,9 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
             raise UsageError(f"{unknown[0]!r} is not a family of features; choose from {choices}")
         if wanted == {"lexicon"} and not self.lexicon:
             raise UsageError("the lexicon family needs a lexicon; give one, or add another family")
+        if not self.features and community.outline["keyphrases"].list.len().sum():
+            # Tags are shared by a site, but one author's keyphrases mislead about another's.
+            wanted.remove("memory")
         wanted |= {"lexicon"} if self.lexicon else set()
         wanted |= {"semantic"} if self.encoder else set()
         return [family for family in FAMILIES if family in wanted]

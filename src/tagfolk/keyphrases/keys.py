@@ -71,7 +71,7 @@ def phrase_keys(phrases: pl.Series) -> np.ndarray:
 
 @kernel
 def _find(
-    known: np.ndarray, directory: np.ndarray, shift: int, keys: np.ndarray, rows: np.ndarray
+    known: np.ndarray, directory: np.ndarray, shift: np.uint64, keys: np.ndarray, rows: np.ndarray
 ) -> None:
     for item in range(len(keys)):
         bucket = keys[item] >> shift

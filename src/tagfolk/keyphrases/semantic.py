@@ -97,7 +97,7 @@ def word_movers(phrase: np.ndarray, title: np.ndarray) -> np.ndarray:
 
     Each word moves to the nearest on the other side, and the dearer direction counts.
     """
-    in_phrase, in_title = phrase.any(axis=2), title.any(axis=2)
+    in_phrase, in_title = np.asarray(phrase.any(axis=2)), np.asarray(title.any(axis=2))
     cost = np.sqrt(np.maximum(2 - 2 * phrase @ title.transpose(0, 2, 1), 0))
     cost[~(in_phrase[:, :, None] & in_title[:, None, :])] = 2
     there = (cost.min(axis=2) * in_phrase).sum(axis=1) / in_phrase.sum(axis=1).clip(1)

@@ -268,7 +268,7 @@ def _descend(
     weights: np.ndarray,
     squares: np.ndarray,
     error: np.ndarray,
-    rate: float,
+    rate: np.float32,
 ) -> None:
     for row in order:
         for lane in range(_LANES):

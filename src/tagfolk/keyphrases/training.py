@@ -37,7 +37,12 @@ FEWEST_SOLE_TEACHERS = 60
 FEWEST_CORPUS_POSTS = 100
 
 _WRONG_EXAMPLES_A_POST = 300
-_TREES = {"max_depth": 5, "subsample": 0.8, "colsample_bynode": 0.3, "reg_lambda": 10}
+_TREES: dict[str, Any] = {
+    "max_depth": 5,
+    "subsample": 0.8,
+    "colsample_bynode": 0.3,
+    "reg_lambda": 10,
+}
 
 
 @dataclass
