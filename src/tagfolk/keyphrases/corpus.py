@@ -61,7 +61,7 @@ def count_corpus(groups: Iterable[Candidates], most_phrases: int = MOST_PHRASES)
 
 
 @helper
-def _contribution(usage: np.ndarray, candidate: int, column: int) -> np.int32:
+def _contribution(usage: np.ndarray, candidate: int, column: int) -> int | np.int32:
     if column == COUNT:
         return min(usage[candidate, COUNT], _SIXTEENTHS)
     return np.int32(np.float32(_SIXTEENTHS * usage[candidate, column]) / usage[candidate, COUNT])
