@@ -56,6 +56,19 @@ def test_prediction_does_not_read_the_labels_of_its_input(model, forum):
     assert_frame_equal(model.predict(community.with_labels(misleading)), model.predict(community))
 
 
+def test_an_export_without_members_gives_no_rows(model):
+    assert model.predict(["just a text"], explain=True).shape == (0, 4)
+
+
+def test_untidy_labels_are_taken_as_meant(forum):
+    y = {"m0": " baking", "m1": 7, "m2": None, "m3": float("nan"), "m4": {"baking", ""}, "m5": [7]}
+    tidied = [["baking"], ["7"], [], [], ["baking"], ["7"]]
+    assert labels.labels_table(y)["labels"].to_list() == tidied
+    posts = forum.posts(threads=200)
+    result = InterestModel(n_jobs=1).fit(posts, y).predict(posts)
+    assert set(result["interests"].explode()) == {"baking", "7"}
+
+
 def test_a_saved_model_labels_new_members_from_new_posts(model, forum, tmp_path):
     model.save(tmp_path / "model")
     loaded, later = tagfolk.load(tmp_path / "model"), forum.posts(seed=1, first_member=400)

@@ -89,7 +89,9 @@ class GraphSide:
         shape = len(members), len(anchors)
         is_anchor = sparse_counts(anchors, np.arange(len(anchors)), shape)
         self._place = ties @ is_anchor @ space.vectors.astype(np.float32)
-        weighted = sparse_counts(anchors, np.arange(len(anchors)), shape, damping[anchors] ** 0.5)
+        # An absent anchor is row -1, which an export without members lacks.
+        weights = np.pad(damping, (0, 1))[anchors] ** 0.5
+        weighted = sparse_counts(anchors, np.arange(len(anchors)), shape, weights)
         self._links = unit_rows(ties @ weighted + weighted)
 
     def views(self) -> dict[str, View]:
