@@ -139,6 +139,13 @@ def test_evaluation_is_held_out_even_when_fitted(model, tagged):
     assert model.evaluate(tagged) == result
 
 
+def test_a_model_that_saw_the_last_day_is_not_tested_on_it(forum):
+    posts = forum.posts()
+    posts = posts.with_columns(created=LATER + (pl.col("created") - LATER) / 300)
+    fitted = InterestModel(horizon=1, n_jobs=1).fit(posts)
+    assert fitted.evaluate(posts) == InterestModel(horizon=1, n_jobs=1).evaluate(posts)
+
+
 def test_evaluation_cannot_see_the_future(forum):
     is_late = pl.col("created") > datetime(2022, 10, 1, tzinfo=UTC)
     renamed = pl.col("tags").list.eval("new-" + pl.element())
@@ -159,6 +166,28 @@ def test_given_phrases_stand_in_for_tags(forum):
     assert model.card_["data"]["source"] == "keyphrases"
     assert model.card_["data"]["interests"] == 16
     assert forum.share_right(model.predict(untagged, phrases=phrases)) > 0.95
+
+
+@pytest.mark.parametrize("name", ["Kiln++", "窑炉"])
+def test_a_phrase_that_the_whole_site_uses_is_nobodys_interest(forum, name):
+    posts = forum.posts().with_columns(title=pl.col("title") + f" in 3D {name}, or elsewhere")
+    # "where" is in every title, but only as part of a word.
+    extra = pl.lit([name, f"3D {name}", "where"])
+    phrases = posts.select("id", keyphrases=pl.col("tags").list.concat(extra))
+    untagged = Community(posts.drop("tags"))
+    model = InterestModel(n_jobs=1).fit(untagged, phrases=phrases)
+    found = set(model.predict(untagged, top=20, phrases=phrases)["interests"].explode())
+    assert found == {"where", *posts["tags"].explode().drop_nulls()}
+    assert name in model.member_topics(untagged, phrases=phrases)["topics"].explode()
+
+
+def test_one_members_repeated_notice_is_not_a_favourite_of_the_site(forum):
+    notice = {"author": "clerk", "title": "Weekly meeting", "tags": ["agenda"], "created": LATER}
+    posts = with_posts(forum, *({"id": f"n{week}", **notice} for week in range(100)))
+    joined = pl.DataFrame([{"user": "lurker", "kind": "join", "time": LATER}])
+    community = Community(posts.rename({"tags": "keyphrases"}), joined)
+    result = InterestModel(n_jobs=1).fit(community).predict(community)
+    assert result.filter(pl.col("interests").list.contains("agenda"))["user"].to_list() == ["clerk"]
 
 
 def test_an_untagged_site_gets_extracted_keyphrases(forum):

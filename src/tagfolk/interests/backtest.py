@@ -24,7 +24,7 @@ def on_last_horizon(
     past, written = dated.before(-horizon), dated.written(-horizon, 0)
     period = f"the last {horizon} days" if history.is_dated else "the last quarter of the posts"
     tested = _enough(past.returning(written), period)
-    if model is None or model.learned_until > past.acts.end + 1:
+    if model is None or model.learned_until > past.acts.end:
         model = fit_history(past, horizon, seed)
     return _compare(model, past, written, tested, period)
 

@@ -21,6 +21,7 @@ from tagfolk.interests.from_labels import LabelModel, fit_labels
 from tagfolk.interests.history import History, history_of, merge_spellings, topic_uses
 from tagfolk.interests.labels import Given, given_in, labels_table
 from tagfolk.interests.reasons import history_reasons, label_reasons
+from tagfolk.interests.site_wide import without_site_wide
 from tagfolk.interests.taxonomy import Taxonomy, read_taxonomy
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
@@ -212,7 +213,10 @@ class InterestModel(Estimator[Interests]):
         phrases: pl.DataFrame | None,
     ) -> History:
         uses = topic_uses(self._topic_lists(community, source, phrases))
-        return history_of(acts_of(community), taxonomy.roll_up(uses) if taxonomy else uses)
+        if are_phrases := source == "keyphrases":
+            uses = without_site_wide(uses, community)
+        uses = taxonomy.roll_up(uses) if taxonomy else uses
+        return history_of(acts_of(community), uses, are_phrases)
 
     def _history_to_learn(
         self, community: Community, taxonomy: Taxonomy | None, phrases: pl.DataFrame | None

@@ -21,6 +21,7 @@ class History:
     names: pl.Series
     topics: sparse.csr_array
     acts: Acts
+    are_phrases: bool = False
 
     @property
     def span(self) -> float:
@@ -65,7 +66,7 @@ class History:
         names = pl.concat([first, self.names]).unique(maintain_order=True)
         columns = rows_of(self.names, names)[self.topics.indices]
         topics = sparse_counts(entry_rows(self.topics), columns, (self.acts.post_count, len(names)))
-        return History(names, topics, self.acts)
+        return replace(self, names=names, topics=topics)
 
 
 def topic_uses(lists: pl.Series) -> pl.DataFrame:
@@ -82,9 +83,9 @@ def topic_matrix(uses: pl.DataFrame, posts: int) -> tuple[pl.Series, sparse.csr_
     return names, present(sparse_counts(*cells, (posts, len(names))))
 
 
-def history_of(acts: Acts, uses: pl.DataFrame) -> History:
+def history_of(acts: Acts, uses: pl.DataFrame, are_phrases: bool = False) -> History:
     names, topics = topic_matrix(uses, acts.post_count)
-    return History(names, topics, acts.where(np.diff(topics.indptr)[acts.thread] > 0))
+    return History(names, topics, acts.where(np.diff(topics.indptr)[acts.thread] > 0), are_phrases)
 
 
 def spelling_key(phrases: pl.Series) -> pl.Series:

@@ -53,8 +53,14 @@ def describe_site(history: History, horizon: float) -> Site:
     acts, topics = history.acts, history.topics
 
     def share(half_life: float) -> np.ndarray:
-        weights = np.bincount(acts.thread, acts.recency(half_life * horizon), acts.post_count)
-        return (weights @ topics / max(weights.sum(), 1e-30)).astype(np.float32)
+        recency = acts.recency(half_life * horizon)
+        weights = np.bincount(acts.thread, recency, acts.post_count)
+        if history.are_phrases:
+            # A member counts once, or the wording of one weekly notice would be a favourite.
+            mass = (acts.by_thread(recency) @ topics).minimum(1).sum(axis=0)
+        else:
+            mass = weights @ topics
+        return (mass / max(weights.sum(), 1e-30)).astype(np.float32)
 
     shares = np.stack([share(half_life) for half_life in (LASTING, RECENT, LATEST)], axis=1)
     common = np.argsort(-shares[:, 0], kind="stable")[:_COMMON_TOPICS]
