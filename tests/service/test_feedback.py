@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 import tagfolk
-from tagfolk.service.feedback import FeedbackStore
+from tagfolk.service.feedback import FeedbackStore, Suggestion, TaggedPost
 
 BONSAI = {"title": "Wiring a juniper bonsai", "body": "How tight should the wire be?"}
 
@@ -61,6 +61,28 @@ def test_decisions_are_learned_exported_and_outlive_a_new_profile(open_client, p
     ]
     exported = again.get("/export/decisions.csv").text
     assert re.findall("accepted|rejected", exported) == ["accepted", "rejected"]
+
+
+def test_an_excluded_members_feedback_is_neither_learned_shown_nor_exported(
+    client, folder, example_folder
+):
+    store, forum = client.engine.store, "http://127.0.0.1:1"
+    for author in ("m058", "m059", None):
+        post = TaggedPost(str(author), f"Bonsai of {author}", None, author, [f"tag-of-{author}"])
+        store.add_examples([post])
+        store.decide(Suggestion("profile", post, "roses", 0.9), True)
+        store.add_topic(forum, post.id)
+        store.finish_topic(forum, post.id, [Suggestion(forum, post, "roses", 0.9)])
+    command = [sys.executable, "-m", "tagfolk", "profile", example_folder, "-o", folder]
+    subprocess.run([*command, "--exclude-user", "m058", "--threads", "1"], check=True)
+    client.engine.refresh()
+
+    seen = [client.get(path).text for path in ("/export/feedback.jsonl", "/export/decisions.csv")]
+    seen += [client.get("/review").text, " ".join(client.engine.served.models["tags"].tags_)]
+    for text in seen:
+        assert ("m058" in text, "m059" in text, "None" in text) == (False, True, True)
+    assert "m058" not in (folder / "summary.json").read_text(encoding="utf-8")
+    assert FeedbackStore(store.path).lessons().height == 6
 
 
 def test_no_feedback_is_lost_while_profiles_replace_each_other(client, profile, folder):

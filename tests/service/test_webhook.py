@@ -6,6 +6,7 @@ import logging
 import pytest
 from fake_discourse import FakeDiscourse
 
+import tagfolk
 from tagfolk import UsageError
 from tagfolk.service.settings import Settings
 
@@ -86,6 +87,32 @@ def test_tags_are_merged_once_through_rate_limits(
     assert len(forum.requests) == requests
 
 
+@pytest.mark.parametrize("tag_objects", [False, True])
+@pytest.mark.parametrize("moment", ["GET", "PUT"])
+def test_a_tag_that_a_person_adds_meanwhile_is_kept(
+    open_client, forum, finished, monkeypatch, tag_objects, moment
+):
+    """They add it after the first reading, or while a rate limit holds up the write."""
+    forum.tag_objects, topic, answer = tag_objects, forum.add_topic(*APHIDS), forum.answer
+    moments = [moment]
+
+    def answer_and_tag(method, target, headers, body):
+        if method == "PUT":  # Discourse checks no empty `original_tags`, and older ones none.
+            body = json.dumps({"tags": json.loads(body)["tags"]})
+        if method not in moments:
+            return answer(method, target, headers, body)
+        busy = 429, "Slow down", {"Retry-After": "0"}
+        reply = busy if moments.pop() == "PUT" else answer(method, target, headers, body)
+        topic["tags"] = ["mine"]
+        return reply
+
+    monkeypatch.setattr(forum, "answer", answer_and_tag)
+    with open_client(discourse=forum.url, apply_above=0.3) as client:
+        announce(client, topic)
+        finished(client)
+    assert sorted(topic["tags"]) == ["mine", "pests", "tomatoes"]
+
+
 def test_only_tags_above_the_threshold_and_read_back_count(open_client, forum, finished, caplog):
     topic = forum.add_topic(*APHIDS, ["mine"])
     forum.known_tags = {"mine", "pests"}
@@ -106,7 +133,7 @@ def test_a_topic_survives_a_restart_and_a_failing_forum(open_client, forum, fini
     topic = forum.add_topic(*APHIDS, ["mine"])
     assert announce(open_client(discourse=forum.url), topic).json()["status"] == "queued"
     forum.fail_next(500, times=2)
-    forum.fail_next(409, after=1)
+    forum.fail_next(409, after=2)
     with open_client(discourse=forum.url, apply_above=0.3) as client:
         assert finished(client) == {"tomatoes": True, "pests": True}
     assert "Topic 1 waits" in caplog.text
@@ -134,6 +161,17 @@ def test_what_is_unsigned_private_or_no_new_topic_is_left_alone(open_client, for
         announce(client, {"id": 99, "archetype": "regular"})
         assert finished(client) == {}
     assert forum.puts == []
+
+
+def test_an_excluded_members_topic_is_not_tagged(open_client, forum, finished, folder, profile):
+    posts = profile.community.posts.head(200)
+    tagfolk.profile(posts, exclude_users=[7], n_jobs=1).save(folder)
+    theirs, other = forum.add_topic(*APHIDS, user_id=7), forum.add_topic(*APHIDS, user_id=8)
+    with open_client(discourse=forum.url, apply_above=0) as client:
+        for topic in (theirs, other):
+            announce(client, topic)
+        finished(client)
+    assert [topic for topic, _ in forum.puts] == [other["id"]]
 
 
 def test_the_webhook_is_off_until_set_up(client, open_client):

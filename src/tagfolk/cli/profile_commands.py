@@ -42,7 +42,10 @@ def profile(
     community = reading.read(sources)
     with _stages_kept(output) as stages:
         title = title or _name_of(sources[0])
-        result = pipeline.profile(community, title=title, checkpoints=stages, **given)
+        excluded = reading.exclude_user or ()
+        result = pipeline.profile(
+            community, exclude_users=excluded, title=title, checkpoints=stages, **given
+        )
         with doing("Writing the profile"):
             result.save(output)
     for job, outcome in result.summary["jobs"].items():

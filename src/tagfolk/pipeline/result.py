@@ -1,5 +1,6 @@
 """A finished profile: its tables, its models, and the questions that it can answer."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
 
 # How many of a new question's likeliest topics choose its experts.
 QUESTION_TOPICS = 5
+
+
+def id_digest(user: str) -> str:
+    """Lets a profile recognise a member whom it leaves out, without naming them."""
+    return hashlib.sha256(user.encode()).hexdigest()
 
 
 @dataclass(eq=False, repr=False)
@@ -118,6 +124,11 @@ class Profile:
     def knows(self, topic: str) -> bool:
         """Whether any member has written about this tag or keyphrase."""
         return self._index.knows(topic)
+
+    def leaves_out(self, user: str | None) -> bool:
+        """Whether this member was excluded when the profile was made."""
+        excluded = self.summary.get("excluded")
+        return bool(excluded and user is not None and id_digest(user) in excluded)
 
     def similar(self, user: str, *, top: int = 10) -> pl.DataFrame:
         """The members whose topics are most like this member's."""

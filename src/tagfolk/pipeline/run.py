@@ -1,5 +1,6 @@
 """Run the four stages in turn, and gather their results into a profile."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.jobs import JOBS, estimator_class
 from tagfolk.parallel import thread_limit
 from tagfolk.pipeline.checkpoints import Checkpoints
-from tagfolk.pipeline.result import Profile
+from tagfolk.pipeline.result import Profile, id_digest
 from tagfolk.pipeline.stages import Tables, run_stage
 from tagfolk.progress import track
 from tagfolk.sources import as_community
@@ -28,6 +29,7 @@ def profile(
     data: Any,
     *,
     as_of: str | date | datetime | None = None,
+    exclude_users: Iterable[str] = (),
     title: str = "Community profile",
     checkpoints: str | Path | None = None,
     **settings: Any,
@@ -36,11 +38,14 @@ def profile(
 
     Each of `settings`, such as `horizon`, `encoder` or `n_jobs`, goes to the estimators that have
     it. Finished stages are kept in the folder `checkpoints`, if given, and reused from there.
+    `exclude_users` are left out of the data, and of the feedback when the profile is served.
     """
     models = _estimators(settings)
+    excluded = {exclude_users} if isinstance(exclude_users, str) else {*map(str, exclude_users)}
     with thread_limit(settings.get("n_jobs")):
         community = as_community(data)
         community = community.before(as_of) if as_of else community
+        community = community.without_members(excluded) if excluded else community
         run = Checkpoints(Path(checkpoints), community).run_stage if checkpoints else run_stage
         stages = {}
         tables: Tables = {}
@@ -61,6 +66,7 @@ def profile(
             {job: stage.model for job, stage in stages.items() if stage.model is not None},
             {name: table for name, table in tables.items() if name not in JOBS},
         )
+        result.summary["excluded"] = sorted(map(id_digest, excluded))
         if "topics" in tables and (leaders := _leaders(result)):
             result.findings["leaders"] = pl.concat(leaders)
         return result

@@ -79,6 +79,8 @@ class FeedbackStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.revision = 0  # counts the writes that a model should learn from
+        # Posts by these authors stay in the file, but no lesson, export or suggestion has them.
+        self.leaves_out: Callable[[str | None], bool] = lambda author: False
         self._lock = threading.Lock()
 
     def add_examples(self, posts: Sequence[TaggedPost]) -> None:
@@ -110,12 +112,15 @@ class FeedbackStore:
         reviewed: dict[tuple[str, ...], list[str]] = {}
         for *post, tags, tag, accepted in self._read(
             "SELECT source, post, title, body, author, tags, tag, accepted FROM decisions "
-            "ORDER BY rowid"
+            "WHERE NOT left_out(author) ORDER BY rowid"
         ):
             others = [old for old in reviewed.get(tuple(post), json.loads(tags)) if old != tag]
             reviewed[tuple(post)] = [*others, tag] if accepted else others
         rows = [(*post[2:], tags) for post, tags in reviewed.items()]
-        examples = self._read("SELECT title, body, author, tags FROM examples ORDER BY rowid")
+        examples = self._read(
+            "SELECT title, body, author, tags FROM examples WHERE NOT left_out(author) "
+            "ORDER BY rowid"
+        )
         rows += [(*text, json.loads(tags)) for *text, tags in examples]
         return pl.DataFrame(rows, _POST_COLUMNS, orient="row")
 
@@ -123,9 +128,9 @@ class FeedbackStore:
         """One row for each tag that was accepted, rejected or given in an example."""
         rows = self._read(
             "SELECT time, source, post, title, tag, iif(accepted, 'accepted', 'rejected') "
-            "FROM decisions UNION ALL "
+            "FROM decisions WHERE NOT left_out(author) UNION ALL "
             "SELECT time, 'api', post, title, value, 'given' FROM examples, json_each(tags) "
-            "ORDER BY time"
+            "WHERE NOT left_out(author) ORDER BY time"
         )
         names = ("time", "source", "post", "title", "tag", "decision")
         return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
@@ -161,7 +166,7 @@ class FeedbackStore:
         """Newest topic first."""
         rows = self._read(
             "SELECT source, post, title, body, author, tags, tag, score, applied "
-            "FROM suggestions JOIN topics USING (source, post) "
+            "FROM suggestions JOIN topics USING (source, post) WHERE NOT left_out(author) "
             "ORDER BY topics.rowid DESC, score DESC"
         )
         found = []
@@ -200,6 +205,7 @@ class FeedbackStore:
 
     def _attempt(self, work: Callable[[sqlite3.Connection], R]) -> R:
         with self._lock, closing(sqlite3.connect(self.path)) as db:
+            db.create_function("left_out", 1, self.leaves_out)
             db.execute("PRAGMA synchronous = EXTRA")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version == 0:

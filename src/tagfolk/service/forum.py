@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import httpx
+
 from tagfolk.errors import TagfolkError, UsageError
 from tagfolk.service.engine import Call, Engine
 from tagfolk.service.feedback import Suggestion, TaggedPost
@@ -27,7 +29,7 @@ _WRITE_RETRIES = 5
 class ForumTagger:
     def __init__(self, engine: Engine, url: str, apply_above: float | None) -> None:
         self._engine, self._apply_above = engine, apply_above
-        self._client = DiscourseClient(url)
+        self._client = _Client(url)
         self._forum = self._client.name
         if "tags" not in engine.served.models:
             raise UsageError("--discourse needs a tag model; serve one, or a profile with tags")
@@ -90,7 +92,7 @@ class ForumTagger:
                 return []
             raise
         found = first_post(topic)
-        if found is None:
+        if found is None or self._engine.store.leaves_out(found["author"]):
             return []
         post = TaggedPost(
             topic_id, found["title"], found["body"], found["author"], tag_names(topic)
@@ -103,42 +105,50 @@ class ForumTagger:
         sure = [
             tag for tag in new if self._apply_above is not None and scores[tag] >= self._apply_above
         ]
-        # Without `tags` the account cannot see them, and a write would replace them unseen.
-        applied = self._apply(topic_id, topic, sure) if sure and "tags" in topic else set()
+        applied = self._apply(topic_id, sure) if sure else set()
         return [Suggestion(self._forum, post, tag, scores[tag], tag in applied) for tag in new]
 
-    def _apply(self, topic_id: str, topic: dict[str, Any], tags: list[str]) -> set[str]:
-        """Add tags to the topic. Returns those that the forum kept, as it drops some silently."""
+    def _apply(self, topic_id: str, tags: list[str]) -> set[str]:
+        """Add tags to the topic. Returns those that the forum kept, as it drops some silently.
+
+        A write replaces the topic's tags, so each one directly follows a reading of them.
+        """
         kept: set[str] = set()
         failure = None
-        for merged in _merged_forms(topic["tags"] or [], tags):
+        # Older forums take names and newer ones objects. An untagged topic does not show which.
+        for as_objects in (False, True):
+            topic = self._client.get(f"/t/{topic_id}.json")
+            # Without `tags` the account cannot see them, and a write would replace them unseen.
+            if "tags" not in topic:
+                break
             try:
-                edit = {"tags": merged, "original_tags": topic["tags"] or []}
-                self._client.put(f"/t/-/{topic_id}.json", edit)
+                self._client.put(f"/t/-/{topic_id}.json", _edit(topic, tags, as_objects))
             except DiscourseError as error:
+                if error.status not in _REFUSED and self._failures[topic_id] < _WRITE_RETRIES:
+                    raise
                 failure = failure or error
             else:
                 now = {tag.lower() for tag in tag_names(self._client.get(f"/t/{topic_id}.json"))}
-                if kept := {tag for tag in tags if tag.lower() in now}:
-                    break
-            if (
-                failure
-                and failure.status not in _REFUSED
-                and self._failures[topic_id] < _WRITE_RETRIES
-            ):
-                raise failure
+                kept = {tag for tag in tags if tag.lower() in now}
+            if kept or topic["tags"]:
+                break
         if dropped := [tag for tag in tags if tag not in kept]:
             cause = failure or "see its tag settings"
             log.warning("The forum did not keep %s on topic %s (%s)", dropped, topic_id, cause)
         return kept
 
 
-def _merged_forms(present: list[Any], new: list[str]) -> list[list[Any]]:
-    """Older forums take names and newer ones objects. An untagged topic does not show which.
+class _Client(DiscourseClient):
+    def _wait(self, reply: httpx.Response, attempt: int, place: str) -> None:
+        """A write is not sent again after a wait, in which someone may have tagged the topic."""
+        super()._wait(reply, attempt, place)
+        if reply.request.method == "PUT":
+            raise DiscourseError(f"{place}: the forum was too busy to write", reply.status_code)
 
-    The tags already there come first, because a forum cuts a list that is too long.
-    """
-    names, objects = [*present, *new], [*present, *({"name": tag} for tag in new)]
-    if not present:
-        return [names, objects]
-    return [objects if isinstance(present[0], dict) else names]
+
+def _edit(topic: dict[str, Any], tags: list[str], as_objects: bool) -> dict[str, Any]:
+    """The tags already there come first, because a forum cuts a list that is too long."""
+    present, names = topic["tags"] or [], {name.lower() for name in tag_names(topic)}
+    as_objects = isinstance(present[0], dict) if present else as_objects
+    new = [{"name": tag} if as_objects else tag for tag in tags if tag.lower() not in names]
+    return {"tags": [*present, *new], "original_tags": present}

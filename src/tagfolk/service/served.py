@@ -72,8 +72,9 @@ class Location:
         files = self._text_models()
         models = {"keyphrases": load(BUILTIN_KEYPHRASES), **(profile.models if profile else {})}
         models |= {job: model for job, (_, model) in files.items()}
-        if self.folder:
+        if self.folder and profile:
             self._store = self._store or FeedbackStore(self.folder / _STORE_NAME)
+            self._store.leaves_out = profile.leaves_out
         elif "tags" in files:
             self._store = self._store or FeedbackStore(Path(f"{files['tags'][0]}.{_STORE_NAME}"))
         return Served(
