@@ -14,13 +14,21 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.linear_model import LogisticRegression
 
 from tagfolk.community import Community
 from tagfolk.keyphrases.builtin import BUILTIN_FILE, write_builtin
 from tagfolk.keyphrases.corpus import count_corpus
 from tagfolk.keyphrases.keys import KeySet
 from tagfolk.keyphrases.model import KeyphraseModel
-from tagfolk.keyphrases.training import fit_cues, fit_ranker, groups_of, labelled_groups, lessons_of
+from tagfolk.keyphrases.training import (
+    examples_of,
+    fit_cues,
+    fit_trees,
+    groups_of,
+    labelled_groups,
+    lessons_of,
+)
 
 DATA = Path(__file__).resolve().parent.parent.parent / "shared" / "data"
 
@@ -31,7 +39,25 @@ BACKGROUND = ("cooking", "so_2008", "biology")
 BACKGROUND_POSTS = 700
 FAMILIES = ["phrase", "document", "textrank", "corpus", "wording"]
 MOST_PHRASES = 32_000
-ROUNDS = 120
+ROUNDS = 80
+# For posts without Chinese, and with it. Chosen by coordinate search on the training splits.
+RULE = {
+    "constant": [0, 0],
+    "trees": [0.1, 1],
+    "two_words": [1.5, -0.5],
+    "three_words": [-0.25, 0],
+    "opening_and_closing": [0.5, 0],
+    "fills": [0.5, -0.5],
+    "closes": [0.5, 0],
+    "extended": [-0.25, 0.5],
+    "log_count": [1, 0],
+    "in_title": [1.25, 0.5],
+    "position": [-0.5, -0.5],
+    "word_rarity": [0.17, 0],
+    "name_shape": [0.25, 0.5],
+    "capitals": [0.25, 0.5],
+    "nouns": [-0.25, 0.5],
+}
 
 
 def training_split(path):
@@ -68,8 +94,22 @@ def build(sets, background):
         model,
         corpus=replace(model.corpus, counted=KeySet.of(np.empty(0))),
         weights=np.ascontiguousarray(weights[:, -1:]),
-        rankers=[fit_ranker(model, lessons, weights, ROUNDS, seed=0)],
+        rankers=[with_rule(examples_of(model, lessons, weights))],
     )
+
+
+def with_rule(examples):
+    """Trees and the rule, scaled for each language so that scores are probabilities."""
+    ranker = replace(fit_trees(examples, ROUNDS, seed=0), rule=RULE)
+    margin, rule = ranker.margin(examples.features), np.array(list(RULE.values()))
+    for language in (0, 1):
+        rows = examples.features["chinese_post"] == language
+        line = LogisticRegression().fit(
+            margin[rows, None], examples.right[rows], examples.weight[rows]
+        )
+        rule[:, language] *= line.coef_.item()
+        rule[0, language] = line.intercept_.item()
+    return replace(ranker, rule=dict(zip(RULE, rule.tolist(), strict=True)))
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
     def fit(self, data: Any, y: Any = None) -> Self:
         """Learn from `y` or the `keyphrases` column; else from tags; else just the corpus."""
         community = _with_keyphrases(as_community(data), y)
-        families = self._families(community)
+        families = self._families()
         with thread_limit(self.n_jobs):
             lexicons = self._lexicons()
             model, facts = train(community, families, lexicons, self.encoder, self._seed)
@@ -116,7 +116,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
             raise UsageError("features and encoder apply to training: call fit, or leave them out")
         return replace(builtin_model(), lexicons=self._lexicons())
 
-    def _families(self, community: Community) -> list[str]:
+    def _families(self) -> list[str]:
         named = ",".join(_listed(self.features or "statistical")).replace(" ", "").split(",")
         wanted = {family for name in named for family in _FAMILY_SETS.get(name, (name,))}
         if unknown := sorted(wanted - set(FAMILIES)):
@@ -124,9 +124,6 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
             raise UsageError(f"{unknown[0]!r} is not a family of features; choose from {choices}")
         if wanted == {"lexicon"} and not self.lexicon:
             raise UsageError("the lexicon family needs a lexicon; give one, or add another family")
-        if not self.features and community.outline["keyphrases"].list.len().sum():
-            # Tags are shared by a site, but one author's keyphrases mislead about another's.
-            wanted.remove("memory")
         wanted |= {"lexicon"} if self.lexicon else set()
         wanted |= {"semantic"} if self.encoder else set()
         return [family for family in FAMILIES if family in wanted]

@@ -13,14 +13,14 @@ from tagfolk.keyphrases.keys import KeySet, phrase_keys
 
 def read_lexicon(path: str | Path) -> KeySet:
     """The terms of a Parquet file's first column, or of a text file's lines up to any tab."""
-    from charset_normalizer import from_bytes
+    from tagfolk.sources import read_text
 
     form = "give a text file with a term on each line, or a Parquet file with terms in column one"
     try:
         if Path(path).suffix == ".parquet":
             terms = pl.read_parquet(path, columns=[0], glob=False).to_series().cast(pl.String)
         else:
-            lines = str(from_bytes(Path(path).read_bytes()).best() or "").splitlines()
+            lines = read_text(path).splitlines()
             terms = pl.Series([line.partition("\t")[0] for line in lines], dtype=pl.String)
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]

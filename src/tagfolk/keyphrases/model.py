@@ -11,24 +11,17 @@ from tagfolk.keyphrases.finalists import Features, Finalists
 from tagfolk.keyphrases.keys import KeySet
 from tagfolk.keyphrases.labels import Memory
 from tagfolk.keyphrases.lexicon import lexicon_features
+from tagfolk.keyphrases.ranker import Ranker
 from tagfolk.keyphrases.semantic import WordVectors, encoder_features, vector_features
 from tagfolk.keyphrases.shortlist import Survey, cue_slots, cut, group_scores
 from tagfolk.keyphrases.textrank import textrank_features
-from tagfolk.learning.trees import Forest, sigmoid
+from tagfolk.learning.trees import sigmoid
 
 STATISTICAL = ("phrase", "document", "textrank", "corpus", "wording", "memory", "lexicon")
 FAMILIES = (*STATISTICAL, "semantic")
 
 # Without labels nothing can say what a lexicon is worth, so its terms get fixed better odds.
 _LISTED_BONUS = np.float32(0.7)
-
-
-@dataclass
-class Ranker:
-    """Trees, and the features that are their columns."""
-
-    forest: Forest
-    columns: list[str]
 
 
 @dataclass
@@ -58,7 +51,7 @@ class KeyphraseModel:
         return features
 
     def probability(self, finalists: Finalists, features: Features) -> np.ndarray:
-        margins = [r.forest.margin(as_matrix(features, r.columns)) for r in self.rankers]
+        margins = [ranker.margin(features) for ranker in self.rankers]
         if "lexicon" not in self.families:
             for lexicon in self.lexicons:
                 margins[0] += _LISTED_BONUS * lexicon.holds(finalists.key)
@@ -87,10 +80,3 @@ _PLAIN_FAMILIES = {
 def shortlist(survey: Survey, weights: np.ndarray, lane: np.ndarray, least: int = 0) -> Finalists:
     scores = group_scores(cue_slots(survey.traits()), weights, lane)
     return Finalists(survey, scores, *cut(survey, scores.sum(axis=0), least))
-
-
-def as_matrix(features: Features, columns: list[str]) -> np.ndarray:
-    matrix = np.empty((len(columns), len(features[columns[0]])), np.float32)
-    for row, name in zip(matrix, columns, strict=True):
-        row[:] = features[name]
-    return matrix.T

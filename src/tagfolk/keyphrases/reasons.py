@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from tagfolk.keyphrases.finalists import Features, Finalists
-from tagfolk.keyphrases.model import KeyphraseModel, as_matrix
+from tagfolk.keyphrases.model import KeyphraseModel
 
-# A reason is given if it is true of the phrase, in the order of how far the trees were moved by
+# A reason is given if it is true of the phrase, in the order of how far the score was moved by
 # the features whose names hold one of its words.
 _REASONS = (
     ("is in the title", "in_title", 0.001, np.inf, ("title", "position")),
@@ -33,9 +33,8 @@ def reasons_for(
     known = [reason for reason in _REASONS if reason[1] in features]
     pull = np.zeros((len(chosen), len(known)))
     for ranker in model.rankers:
-        moved = ranker.forest.contributions(as_matrix(features, ranker.columns))
-        belongs = [[any(word in name for word in r[-1]) for r in known] for name in ranker.columns]
-        pull += moved @ np.array(belongs)
+        for name, moved in ranker.contributions(features).items():
+            pull += np.outer(moved, [any(word in name for word in r[-1]) for r in known])
     sentences = []
     for row, order in enumerate(np.argsort(-pull, axis=1, kind="stable")):
         true = [

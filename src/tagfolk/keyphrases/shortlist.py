@@ -42,8 +42,10 @@ _CUE_TRAITS = np.array([[_TRAITS.index(trait) for trait in (cue * 3)[:3]] for _,
 # One pass trains this many models side by side: all but the last leave a fold of posts out.
 _LANES = 8
 FOLDS = _LANES - 1
-_EPOCHS = 2
-_LEARNING_RATE = 0.1
+_EPOCHS = 4
+_LEARNING_RATE = 0.05
+# The log-odds of a candidate before any cue.
+CUE_BIAS = -3
 
 
 @dataclass
@@ -107,7 +109,7 @@ def cut(survey: Survey, score: np.ndarray, least: int) -> tuple[np.ndarray, np.n
     rows = np.flatnonzero(survey.admitted())
     post = found.post[rows]
     sizes = np.bincount(post, minlength=len(found.documents))
-    room = np.clip(np.diff(found.documents.starts) // 8, 30, 60).clip(least)
+    room = np.clip(np.diff(found.documents.starts) // 8, 40, 60).clip(least)
     kept = np.arange(len(rows)) < (boundaries(sizes)[:-1] + room)[post]
     return rows[best_first(post, score[rows])[kept]], boundaries(np.minimum(sizes, room))
 
@@ -272,7 +274,7 @@ def _descend(
 ) -> None:
     for row in order:
         for lane in range(_LANES):
-            error[lane] = -3
+            error[lane] = CUE_BIAS
         for cue in range(slots.shape[1]):
             for lane in range(_LANES):
                 error[lane] += weights[slots[row, cue], lane]

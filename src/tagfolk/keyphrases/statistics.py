@@ -6,9 +6,15 @@ from tagfolk.keyphrases import candidates as usages
 from tagfolk.keyphrases.corpus import POSTS
 from tagfolk.keyphrases.finalists import Features, Finalists
 from tagfolk.keyphrases.labels import FOUND, NAMED, PART, Memory
-from tagfolk.keyphrases.shortlist import GROUPS
+from tagfolk.keyphrases.shortlist import CUE_BIAS, GROUPS
 from tagfolk.keyphrases.words import NOUNS
+from tagfolk.learning.trees import sigmoid
 from tagfolk.text.tokens import GAP_HYPHEN, INLINE_CODE, TITLE
+
+# Cue scores are shifted to be positive, as 0 stands for "no such phrase".
+CUE_SHIFT = 20
+
+MEMORY_PREFIXES = ("times_keyphrase", "keyphrase_rate", "word_rate")
 
 _USAGES = {
     "opens": usages.OPENS,
@@ -29,6 +35,7 @@ def phrase_features(finalists: Finalists) -> Features:
     hyphen = np.append(documents.gap == GAP_HYPHEN, False)
     return {
         "words": finalists.length,
+        "chinese_post": _is_chinese(found).take(finalists.post),
         "chinese_characters": found.han.take(rows),
         "letters": found.total(words.letters, rows),
         "digits": found.total(words.digits, rows),
@@ -44,6 +51,13 @@ def phrase_features(finalists: Finalists) -> Features:
         "extended_right": right,
         "extended": np.maximum(left, right),
     }
+
+
+def _is_chinese(found: usages.Candidates) -> np.ndarray:
+    """Whether a fifth or more of each post's words are Chinese."""
+    starts = found.documents.starts
+    chinese = np.append(0, np.cumsum(found.words.han.take(found.documents.word) > 0))
+    return 5 * np.diff(chinese[starts]) >= np.diff(starts)
 
 
 def document_features(finalists: Finalists) -> Features:
@@ -78,6 +92,12 @@ def document_features(finalists: Finalists) -> Features:
         "sentence": own_sentence - sentence.take(start),
         "sentence_length": np.bincount(sentence).take(own_sentence),
         **finalists.spread("word_count", word_counts),
+        "title_length": title_length,
+        "before_title_end": np.maximum(start + title_length - finalists.last - 1, -1),
+        "count_in_body": count - usage[usages.IN_TITLE],
+        "count_unextended": finalists.over_best(
+            count - finalists.survey.extended[:, rows].max(axis=0)
+        ),
         "cohesion": count / word_counts.max(axis=0),
     }
 
@@ -107,8 +127,7 @@ def corpus_features(finalists: Finalists) -> Features:
 def wording_features(finalists: Finalists) -> Features:
     """The first ranking's view of the phrase, and of its longer and shorter rivals."""
     found, rows, post = finalists.candidates, finalists.rows, finalists.post
-    # Shifted to be positive, as 0 stands for "no such phrase".
-    scores = np.append(finalists.cue_scores.sum(axis=0) + 20, 0)
+    scores = np.append(finalists.cue_scores.sum(axis=0) + CUE_SHIFT, 0)
     score = scores.take(rows)
     left, right = found.most_among_longer(scores)[:, rows]
     inner = np.maximum(finalists.length - 2, 0)
@@ -128,6 +147,23 @@ def wording_features(finalists: Finalists) -> Features:
         "cues_over_longer": score - np.maximum(left, right),
         "cues_over_head": score - scores.take(head) * longer,
         "cues_over_tail": score - scores.take(tail) * longer,
+        **_shared_words(finalists, sigmoid(score + (CUE_BIAS - CUE_SHIFT))),
+    }
+
+
+def _shared_words(finalists: Finalists, chance: np.ndarray) -> Features:
+    """How much the post's other likely phrases use this one's words."""
+    words, real = finalists.words, np.arange(usages.MOST_WORDS)[:, None] < finalists.length
+    of_word = np.bincount(
+        words[real], np.broadcast_to(chance, words.shape)[real], len(finalists.candidates)
+    )
+    totals, likely = of_word.take(words), np.bincount(finalists.post, chance).take(finalists.post)
+    return {
+        **finalists.spread("shared", totals - chance),
+        "shared_most": totals.max(axis=0) - chance,
+        "share_of_words": chance / totals.max(axis=0),
+        "share_of_post": chance / likely,
+        "likely_phrases": likely,
     }
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,11 @@ from tagfolk.keyphrases.corpus import count_corpus
 from tagfolk.keyphrases.finalists import Features
 from tagfolk.keyphrases.keys import KeySet
 from tagfolk.keyphrases.labels import Labels, remember
-from tagfolk.keyphrases.model import KeyphraseModel, Ranker, as_matrix, shortlist
+from tagfolk.keyphrases.model import KeyphraseModel, shortlist
+from tagfolk.keyphrases.ranker import Network, Ranker, as_matrix
 from tagfolk.keyphrases.semantic import learn_vectors
 from tagfolk.keyphrases.shortlist import FOLDS, Survey, cue_slots, fit_weights
+from tagfolk.keyphrases.statistics import MEMORY_PREFIXES
 from tagfolk.learning.trees import fit_forest
 from tagfolk.parallel import map_parts
 from tagfolk.progress import track
@@ -37,6 +39,7 @@ FEWEST_SOLE_TEACHERS = 60
 FEWEST_CORPUS_POSTS = 100
 
 _WRONG_EXAMPLES_A_POST = 300
+_ROUNDS = 120
 _TREES: dict[str, Any] = {
     "max_depth": 5,
     "subsample": 0.8,
@@ -52,6 +55,14 @@ class Lesson:
     survey: Survey
     right: np.ndarray
     fold: np.ndarray
+    weight: np.ndarray
+
+
+class Examples(NamedTuple):
+    """Finalists of labelled posts."""
+
+    features: Features
+    right: np.ndarray
     weight: np.ndarray
 
 
@@ -92,12 +103,15 @@ def train(
     if column == "keyphrases" and teachers >= FEWEST_SOLE_TEACHERS:
         weights = fit_cues(lessons, seed)
         model.weights = np.ascontiguousarray(weights[:, -1:])
-        model.rankers = [fit_ranker(model, lessons, weights, 200, seed)]
+        model.rankers = [fit_blend(examples_of(model, lessons, weights), seed)]
     else:
         # Tags are broad and few, so alone they would teach the extractor to name nothing else.
         for lesson in lessons:
             lesson.fold[:] = 0
-        model.rankers = [fit_ranker(model, lessons, builtin.weights, 40, seed), *builtin.rankers]
+        model.rankers = [
+            fit_trees(examples_of(model, lessons, builtin.weights), 40, seed),
+            *builtin.rankers,
+        ]
         model.families = list(dict.fromkeys([*families, *builtin.families]))
     return model, facts | {"labels": column, "labelled_posts": teachers}
 
@@ -160,24 +174,27 @@ def fit_cues(lessons: list[Lesson], seed: int) -> np.ndarray:
     return fit_weights(slots, right, weight, fold, seed)
 
 
-def fit_ranker(
-    model: KeyphraseModel, lessons: list[Lesson], weights: np.ndarray, rounds: int, seed: int
-) -> Ranker:
-    """Trees over the finalists of each post, as shortlisted by weights that did not see it."""
+def examples_of(model: KeyphraseModel, lessons: list[Lesson], weights: np.ndarray) -> Examples:
+    """The finalists of each post, as shortlisted by weights that did not see it."""
 
-    def examples(lesson: Lesson) -> tuple[Features, np.ndarray, np.ndarray]:
+    def examples(lesson: Lesson) -> Examples:
         lane = lesson.fold[lesson.survey.candidates.post]
         finalists = shortlist(lesson.survey, weights, lane)
         right, weight = lesson.right[finalists.rows], lesson.weight[finalists.post]
-        return model.describe(finalists), right, weight
+        return Examples(model.describe(finalists), right, weight)
 
     parts = track(map_parts(examples, lessons), "Describing phrases", len(lessons))
     features, right, weight = zip(*parts, strict=True)
-    columns = list(features[0])
+    joined = {name: np.concatenate([part[name] for part in features]) for name in features[0]}
+    return Examples(joined, np.concatenate(right), np.concatenate(weight))
+
+
+def fit_trees(examples: Examples, rounds: int, seed: int) -> Ranker:
+    columns = list(examples.features)
     forest = fit_forest(
-        np.concatenate([as_matrix(part, columns) for part in features]),
-        np.concatenate(right),
-        weight=np.concatenate(weight),
+        as_matrix(examples.features, columns),
+        examples.right,
+        weight=examples.weight,
         rounds=rounds,
         seed=seed,
         eta=min(10 / rounds, 0.15),
@@ -185,6 +202,17 @@ def fit_ranker(
         **_TREES,
     )
     return Ranker(forest, columns)
+
+
+def fit_blend(examples: Examples, seed: int) -> Ranker:
+    """Trees and a network, which starts from the first ranking and so needs its features."""
+    features = examples.features
+    if "cues" not in features:
+        return fit_trees(examples, _ROUNDS, seed)
+    # One author's keyphrases can mislead about another's, so only the network remembers them.
+    fresh = {name: features[name] for name in features if not name.startswith(MEMORY_PREFIXES)}
+    trees = fit_trees(examples._replace(features=fresh), _ROUNDS, seed)
+    return replace(trees, network=Network.fit(features, examples.right, seed))
 
 
 def _numbered(groups: list[Candidates]) -> Iterator[tuple[Candidates, np.ndarray]]:

@@ -29,8 +29,9 @@ FILLER = frozenset(
     say says said tell told came went going goes able unable sure like use uses used using
     make makes made ahead agreed bump glad apologies advice tia welcome fine nice pretty
     helpful interesting awesome yesterday today tomorrow wonder hope hoping happens happened
+    need needs needed possible
     您好 你好 大家好 谢谢 感谢 请问 本文 笔者 如下 下面 上面 上述 进行 使用 觉得 知道 发现 看到 看看
-    想要 希望 今天 现在 目前 最近 当然 首先 最后 不同 东西 是不是 有没有 怎么办
+    想要 希望 今天 昨天 明天 现在 目前 最近 当然 首先 最后 不同 东西 是不是 有没有 怎么办
     """.split()  # noqa: SIM905
 )
 
