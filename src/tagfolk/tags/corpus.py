@@ -25,18 +25,13 @@ _POSTS_FOR_FEATURES = 250_000
 
 
 class Corpus(NamedTuple):
-    """`used` marks the community's posts that are here; `order` lists them from the earliest."""
+    """`used` marks the community's posts that are here; `order` has those to learn, by time."""
 
     reader: Reader
     posts: Posts
     labels: Rows
     used: np.ndarray
     order: np.ndarray
-
-    def only(self, numbers: np.ndarray) -> "Corpus":
-        """Just these posts, given from earliest to latest."""
-        posts, labels = self.posts.take(numbers), self.labels.take(numbers)
-        return self._replace(posts=posts, labels=labels, order=np.arange(len(numbers)))
 
 
 def tagged_posts(community: Community, purpose: str = "learn from") -> np.ndarray:

@@ -11,8 +11,8 @@ from tagfolk.tags.tallies import Tally, no_tally, tallied
 
 _TAGS_PER_AUTHOR = 32
 _TAGS_PER_TAG = 96
-# Posts are tallied this many at a time, which bounds the memory of their transpose.
-_POSTS_AT_ONCE = 400_000
+# Posts are tallied this many features at a time, which bounds the memory of their transpose.
+_FEATURES_AT_ONCE = 40_000_000
 # A post's weight in `recent` falls by e over this share of all posts.
 _RECENT_SHARE = 0.15
 
@@ -47,7 +47,8 @@ def counted(
 
     `sizes` has the number of features, the number of authors, and the tags kept for a feature.
     """
-    for piece in pieces(numbers, _POSTS_AT_ONCE):
+    size = 1 + _FEATURES_AT_ONCE * posts.height // (1 + len(posts.vectors.index))
+    for piece in pieces(numbers, size):
         counts = _add(counts, posts.take(piece), labels.take(piece), name_features, *sizes)
     return counts
 

@@ -35,7 +35,7 @@ class TagModel:
     def choice(self) -> Choice:
         counts = self.evidence.counts
         shares = counts.companions.posts / np.float32(counts.posts)
-        order = np.argsort(-shares, kind="stable").astype(np.uint32)
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].astype(np.uint32)
         fillers = Rows(np.array([0, len(order)]), order, shares[order] * np.float32(_FILLER_SCALE))
         return Choice(self.fewest, self.most, self.unlisted, self.copies.trust, fillers)
 
@@ -49,6 +49,7 @@ class TagModel:
 
     def suggest(self, posts: Posts, top: int | None) -> Rows:
         top = top and min(top, len(self.evidence.reader.tags))
-        return choose(
+        chosen = choose(
             self.chances(posts), self.copies.tags_of(posts.fingerprints), self.choice, top
         )
+        return chosen._replace(value=chosen.value.astype(np.float64).round(6))

@@ -45,10 +45,10 @@ class Rows(NamedTuple):
     def take(self, numbers: np.ndarray) -> "Rows":
         if len(numbers) and (np.diff(numbers) == 1).all():
             return self.span(numbers[0], numbers[-1] + 1)
-        lengths = self.starts[numbers + 1] - self.starts[numbers]
-        starts = boundaries(lengths)
-        entries = np.repeat(self.starts[numbers] - starts[:-1], lengths) + np.arange(starts[-1])
-        return Rows(starts, self.index[entries], self.value[entries])
+        starts = boundaries(self.starts[numbers + 1] - self.starts[numbers])
+        out = room_for(0, starts[-1], self.value.dtype.type)._replace(starts=starts)
+        _copy_rows(self, numbers, out)
+        return out
 
     def where(self, keep: np.ndarray) -> "Rows":
         """Only the entries where the mask is true."""
@@ -122,6 +122,15 @@ def even_spans(starts: np.ndarray, size: int) -> list[tuple[int, int]]:
 @helper
 def entries_of(rows: Rows, number: int) -> range:
     return range(u64(rows.starts[u64(number)]), u64(rows.starts[u64(number + 1)]))
+
+
+@lean_kernel
+def _copy_rows(rows: Rows, numbers: np.ndarray, out: Rows) -> None:
+    filled = u64(0)
+    for number in numbers:
+        for entry in entries_of(rows, number):
+            out.index[filled], out.value[filled] = rows.index[entry], rows.value[entry]
+            filled += u64(1)
 
 
 @lean_kernel

@@ -4,28 +4,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import polars as pl
 
 from tagfolk.community import TEXTS, Community
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
-from tagfolk.learning.lists import as_lists
 from tagfolk.learning.splits import latest
 from tagfolk.parallel import spread, thread_limit
 from tagfolk.progress import track
 from tagfolk.sources import as_community
 from tagfolk.tags.corpus import read_corpus, tagged_posts
-from tagfolk.tags.explain import reasons_for, words_behind
+from tagfolk.tags.explain import words_behind
 from tagfolk.tags.model import TagModel
+from tagfolk.tags.prediction import cross_predict, predict_batch
 from tagfolk.tags.recipe import WEIGHTINGS, Recipe
 from tagfolk.tags.scoring import score_tags
 from tagfolk.tags.training import teach, train
 from tagfolk.text import analyse
 
 _FEWEST_TO_TEST = 10
-_FOLDS = 5
 _LONGEST_NGRAM = 5
 # On fewer posts than this, a word seen once is still worth keeping.
 _SMALL_SITE = 500
@@ -118,29 +116,16 @@ class Tagger(Estimator[TagModel]):
         community = as_community(data)
         batches = community.post_batches() if community.post_count else [community.posts]
         with thread_limit(self.n_jobs):
-            results = spread(_predict, batches, self._model, top, explain, min_precision)
+            results = spread(predict_batch, batches, self._model, top, explain, min_precision)
         return iter(track(results, "Tagging"))
 
     def cross_predict(self, data: Any, *, top: int | None = None) -> pl.DataFrame:
         """`predict` for every post, from a model that saw neither its tags nor a copy of it."""
+        check_top(top)
         community = as_community(data)
         with thread_limit(self.n_jobs):
             corpus = read_corpus(community, self._recipe(community), self.max_tags)
-            folds = (corpus.posts.fingerprints >> np.uint64(32)) % np.uint64(_FOLDS)
-            if len(np.unique(folds)) < 2:
-                raise NotEnoughDataError("too few different posts have tags to test each on others")
-            parts: list[pl.DataFrame] = []
-            rows = []
-            for fold in track(np.unique(folds), "Tagging each post from the others"):
-                rest = corpus.order[folds[corpus.order] != fold]
-                model = train(corpus.only(rest), self._seed)
-                # Posts without tags are in no model, so the first serves them.
-                wanted = ~corpus.used if not parts else np.zeros_like(corpus.used)
-                wanted[corpus.used] = folds == fold
-                batches = community.with_posts(wanted).post_batches()
-                parts += spread(_predict, batches, model, top, False, None)
-                rows.append(np.flatnonzero(wanted))
-        return pl.concat(parts)[np.argsort(np.concatenate(rows))]
+            return cross_predict(community, corpus, top, self._seed)
 
     def evaluate(self, data: Any, test: Any = None) -> Evaluation:
         community, tagger = as_community(data), self
@@ -208,27 +193,3 @@ def _tag_list(item: Any) -> list[str]:
     items = item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
     names = (str(tag).strip() for tag in items if tag is not None and tag == tag)
     return [name for name in names if name]
-
-
-def _predict(
-    batch: pl.DataFrame,
-    model: TagModel,
-    top: int | None,
-    explain: bool,
-    min_precision: float | None,
-) -> pl.DataFrame:
-    reader, documents = model.evidence.reader, analyse(batch)
-    posts = reader.posts(documents, batch["author"])
-    chosen = model.suggest(posts, top)
-    chosen = chosen._replace(value=chosen.value.astype(np.float64).round(6))
-    if min_precision:
-        chosen = chosen.where(chosen.value >= min_precision)
-    columns = [
-        batch["id"],
-        as_lists("tags", reader.tag_series.gather(chosen.index), chosen.starts),
-        as_lists("scores", chosen.value, chosen.starts),
-    ]
-    if explain:
-        reasons = pl.Series(reasons_for(model, documents, posts, chosen), dtype=pl.String)
-        columns.append(as_lists("reasons", reasons, chosen.starts))
-    return pl.DataFrame(columns)

@@ -31,7 +31,7 @@ _POSTS_PER_PART = 2_048
 
 def train(corpus: Corpus, seed: int) -> TagModel:
     """Fit the ranker on the latest posts as the earlier ones see them, then learn them all."""
-    order, lengths = corpus.order, corpus.labels.lengths()
+    order, lengths = corpus.order, corpus.labels.lengths()[corpus.order]
     size = int(min(max(_SHORTLIST, _SHORTLIST_PER_TAG * lengths.mean()), _LONGEST_SHORTLIST))
     blank = _ready_for(corpus, Evidence(corpus.reader, size, no_counts(), untrained(), None))
     held = min(int(len(order) * HELD_OUT_SHARE), _MOST_HELD_OUT)

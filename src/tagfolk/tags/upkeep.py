@@ -10,7 +10,7 @@ from tagfolk.tags.corpus import read_corpus, tagged_posts
 from tagfolk.tags.recipe import Recipe
 from tagfolk.tags.rows import STEP
 
-_SYNONYM_POSTS, _SYNONYM_TAGS = 100_000, 5_000
+_SYNONYM_POSTS, _SYNONYM_TAGS = 30_000, 5_000
 _FEWEST_POSTS = 3
 # Tags whose posts read this much alike are listed: a low bar if their names are akin too.
 _ALIKE_IF_AKIN, _ALIKE = 0.3, 0.75
@@ -71,7 +71,7 @@ def likely_synonyms(community: Community) -> pl.DataFrame:
 
     tagged = tagged_posts(community)
     sample = community.with_posts(tagged & (np.cumsum(tagged[::-1])[::-1] <= _SYNONYM_POSTS))
-    corpus = read_corpus(sample, Recipe("tfidf", True, True, 1, 1, 1, None), _SYNONYM_TAGS)
+    corpus = read_corpus(sample, Recipe("tfidf", True, True, 2, 1, 1, None), _SYNONYM_TAGS)
     tags, names = corpus.reader.tags, corpus.reader.names.whole[0]
     vectors, labels = (
         csr_array((rows.value, rows.index, rows.starts), (rows.height, width))
