@@ -121,3 +121,15 @@ def test_profile_leaves_a_member_out_everywhere(run, example_folder, example_pro
     for text in [*texts, Path("garden/report.html").read_text(encoding="utf-8")]:
         assert user not in text
         assert name not in text
+
+
+def test_a_submission_follows_the_contests_lists(run, example_profile):
+    Path("contest").mkdir()
+    Path("contest/SMPCUP2017_TestSet_Task3.txt").write_text("m141\nm058\n")
+    assert run("submit", example_profile, "--ids", "contest", "-o", "all.txt").status == 0
+    rows = Path("all.txt").read_text(encoding="utf-8").split("growthvalue\n")[1].splitlines()
+    assert [row.split(",")[0] for row in rows] == ["m141", "m058", "</task3>"]
+
+
+def test_a_weight_that_is_no_number_is_named(run, example_folder):
+    run("evaluate", "growth", example_folder, "--count", "answer=nan").refused(2, "not nan")

@@ -90,3 +90,11 @@ def test_a_terminal_gets_a_table_in_which_text_stays_text(tmp_path):
     assert r"\x1b]0;title\x07" in shown
     assert "\x1b]" not in shown
     assert "{" not in shown
+
+
+@posix
+def test_piped_input_replaces_an_earlier_output(tmp_path):
+    command = [*TAGFOLK, "import", "-", "-o", tmp_path / "out"]
+    for title in ("first", "second"):
+        subprocess.run(command, input=f"id,title\n1,{title}\n", text=True, check=True)
+    assert pl.read_parquet(tmp_path / "out" / "posts.parquet")["title"].to_list() == ["second"]

@@ -149,8 +149,9 @@ def _pairs(texts: list[str], form: str, convert: Callable[[str], Any]) -> dict[s
             converted = convert(value)
         except ValueError as error:
             raise UsageError(f"cannot read {text!r}: write {form}") from error
-        if pairs.setdefault(key, converted) != converted:
+        if key in pairs and pairs[key] != converted:
             raise UsageError(f"{form} has two values for {key!r}; keep one")
+        pairs[key] = converted
     return pairs
 
 

@@ -38,7 +38,8 @@ def _check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
 
 
 def _overlap(target: Path, source: Path) -> bool:
-    if target.exists() and any(map(target.samefile, [source, *source.parents])):
+    # A pipe resolves to a name that is no file.
+    if target.exists() and source.exists() and any(map(target.samefile, [source, *source.parents])):
         return True
     is_table = target.name.lower().split(".")[0] in _TABLES and target.parent == source
     may_be_read = target.is_file() and target.suffix != ".tagfolk"
