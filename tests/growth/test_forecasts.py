@@ -191,3 +191,24 @@ def test_bad_settings_are_refused(site, settings, error, words):
 def test_data_without_dates_is_refused():
     with pytest.raises(NotEnoughDataError, match="date"):
         GrowthModel().fit(["a post with no author or date"])
+
+
+def test_a_stray_date_in_the_future_is_pointed_out(simulate, model, events_of, caplog):
+    events = simulate(members=100)
+    model.predict(Community(events=events))
+    assert not caplog.text
+    model.predict(Community(events=pl.concat([events, events_of([("u1", "post", 20_000)])])))
+    assert caplog.text.count("to 2074-10-04, so everyone looks inactive") == 1
+
+
+def test_predicting_a_period_already_learned_is_pointed_out(site, model, caplog):
+    model.predict(site.before("2022-10-01"))
+    assert not caplog.text
+    model.predict(site.before("2021-01-01"))
+    assert "hindsight" in caplog.text
+
+
+def test_a_placeholder_date_does_not_lengthen_the_history(simulate, events_of):
+    placeholder = events_of([("u1", "post", -18_262)])
+    events = pl.concat([placeholder, simulate(members=50, days=300)])
+    assert GrowthModel().fit(Community(events=events)).horizon_ == 90

@@ -10,7 +10,7 @@ from tagfolk.growth.bg_nbd import expected_repeats
 from tagfolk.growth.distribution import likelihood_slope, smp_score, summarise
 from tagfolk.growth.features import describe, streams_of
 from tagfolk.growth.history import choose_scheme, history_of
-from tagfolk.growth.links import factorise, page_rank
+from tagfolk.growth.links import describe_links, factorise, page_rank
 from tagfolk.growth.reposts import describe_posts
 
 
@@ -116,3 +116,13 @@ def test_page_rank_solves_its_equation():
     moves = np.where(out > 0, links / np.maximum(out, 1), 1 / 30)
     exact = np.linalg.solve(np.eye(30) - 0.85 * moves.T, np.full(30, 0.15))
     assert page_rank(sparse.csr_array(links)) == pytest.approx(exact, rel=0.01)
+
+
+def test_readers_of_different_posts_get_different_factors(events_of):
+    acts = [(user, f"{user[0]}{n}") for user in ("a1", "a2", "a3", "b1", "b2") for n in range(4)]
+    events = events_of([(user, "browse", day) for day, (user, _) in enumerate(acts)])
+    read = history(Community(events=events.with_columns(post=pl.Series([p for _, p in acts]))))
+    assert read.events["post"].n_unique() == 8
+    found = describe_links(read, read.events, np.arange(5))
+    leading = np.argmax([found[f"post factors:browse {i}"] for i in range(3)], axis=0)
+    assert not set(leading[:3]) & set(leading[3:])

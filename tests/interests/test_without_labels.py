@@ -124,7 +124,7 @@ def test_a_site_without_dates_or_of_one_day_is_still_described(forum, created):
 
 def test_the_horizon_shrinks_only_when_not_given(tagged):
     short = tagged.before(datetime(2020, 1, 1) + timedelta(days=302))
-    assert InterestModel().fit(short).card_["data"]["horizon"] == 100
+    assert InterestModel().fit(short).card_["data"]["horizon"] == 90
     assert InterestModel(horizon=400).fit(short).card_["data"]["horizon"] == 400
     with pytest.raises(NotEnoughDataError, match="last 400 days"):
         InterestModel(horizon=400).evaluate(short)

@@ -114,3 +114,10 @@ def test_an_unknown_setting_is_refused():
 
 def test_experts_on_a_chinese_tag_write_chinese(example):
     assert all(int(user[1:]) % 8 == 0 for user in example.experts("月季", top=3)["user"])
+
+
+def test_a_shortened_horizon_is_one_for_both_jobs_and_told_once(example, caplog):
+    with caplog.at_level(logging.INFO, "tagfolk"):
+        models = tagfolk.profile(example.community, as_of="2022-10-01").models
+    assert models["interests"].card_["data"]["horizon"] == models["growth"].horizon_ == 180
+    assert caplog.text.count("horizon is") == 1

@@ -1,5 +1,6 @@
 """A community's events as numbers: streams of who did or received what, and when."""
 
+import logging
 import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,9 +16,12 @@ from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.growth.points import PointRules, load_rules
 from tagfolk.growth.reposts import describe_posts
 
+log = logging.getLogger("tagfolk")
+
 _DAY_SECONDS = 86_400
 # A log may have thousands of kinds of its own. The commonest get features.
 _MOST_KINDS = 16
+_STRAY_DATES = 3
 
 
 @dataclass
@@ -128,7 +132,20 @@ def history_of(community: Community, scheme: Scheme) -> History:
     known = _histories.get(community)
     if known is None or known.scheme != scheme:
         known = _histories[community] = _read_history(community, scheme)
+        _warn_of_a_silent_end(known)
     return known
+
+
+def _warn_of_a_silent_end(history: History) -> None:
+    """One mistyped year moves "now" far ahead, and then every member seems to have left."""
+    days = history.contributions.day[:-_STRAY_DATES]
+    if len(days) > 1 and history.now - days[-1] > 365 + 10 * np.diff(days).mean():
+        log.warning(
+            "Growth: next to nothing was contributed from %s to %s, so everyone looks inactive. "
+            "If a date is wrong, correct it or set --as-of.",
+            as_date(days[-1]),
+            as_date(history.now),
+        )
 
 
 def _checked_weights(count: dict[str, float], community: Community) -> dict[str, float]:
@@ -174,11 +191,13 @@ def _read_history(community: Community, scheme: Scheme) -> History:
         .collect()
     )
     # A post is known by the first event that names it, a number that later events cannot change.
-    first_named = pl.int_range(pl.len(), dtype=pl.Int32).first().over("post")
+    first_named = pl.col("index").first().over("post").cast(pl.Int32)
     dated = (
         events.drop_nulls("day")
         .sort("day", maintain_order=True)
+        .with_row_index()
         .with_columns(post=pl.when(pl.col("post").is_null()).then(-1).otherwise(first_named))
+        .drop("index")
         .rechunk()
     )
     now = (community.now or datetime.fromtimestamp(0, UTC)).timestamp() / _DAY_SECONDS

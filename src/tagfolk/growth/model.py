@@ -18,14 +18,12 @@ from tagfolk.growth.labelled import FEWEST_LABELS, LabelModel, growth_labels
 from tagfolk.growth.outlook import Outlook, outlook_of
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
+from tagfolk.learning.horizon import default_horizon
 from tagfolk.parallel import thread_limit
 from tagfolk.sources import as_community
 
 log = logging.getLogger("tagfolk")
 
-_HORIZONS = (365, 180, 90, 30, 14, 7)
-# One horizon to test on, one to learn from, and some activity before that.
-_HORIZONS_TO_TEST = 2.25
 _LONGEST_HORIZON = 3650
 
 
@@ -63,7 +61,7 @@ class GrowthModel(Estimator[Growth]):
             community = as_community(data)
             labels = _labels_to_learn(community)
             history = self._history_to_learn(community, labels)
-            horizon = self._horizon_for(history)
+            horizon = self._horizon_for(community)
             forecaster = learn(history, history.now, horizon, self._seed)
             from_labels = None
             if labels.height:
@@ -89,7 +87,14 @@ class GrowthModel(Estimator[Growth]):
             raise UsageError("growth gives one forecast a member, so top does not apply")
         forecaster = self._model.forecaster
         with thread_limit(self.n_jobs):
-            history = self._history_to_predict(as_community(data))
+            community = as_community(data)
+            history = self._history_to_predict(community)
+            if community.as_of and history.now < forecaster.learned_until:
+                log.warning(
+                    "Growth: the model learned from events up to %s, which is hindsight at this "
+                    "cut-off. For a fair test, train with the same --as-of.",
+                    as_date(forecaster.learned_until),
+                )
             rows = np.arange(len(history.members))
             columns = forecaster.forecast(history, rows, history.now)
             columns["growth"] = np.minimum(columns["forecast"] / forecaster.largest, 1)
@@ -119,7 +124,7 @@ class GrowthModel(Estimator[Growth]):
             if labels.height and (given := growth_labels(other)).height:
                 model = labelled.learn_labels(taught, labels, self._seed)
                 return labelled.score_on(model, tested, given)
-            return self._backtest_copies(taught, tested, self._horizon_for(taught))
+            return self._backtest_copies(taught, tested, self._horizon_for(community))
 
     def outlook(self, data: Any, *, top: int = 20) -> Outlook:
         """Rising members, valuable ones at risk, promising newcomers and the site's total."""
@@ -167,19 +172,8 @@ class GrowthModel(Estimator[Growth]):
             log.warning("Growth: the data has no dated %s, so everyone looks inactive.", counted)
         return history
 
-    def _horizon_for(self, history: History) -> int:
-        if self.horizon is not None:
-            return int(self.horizon)
-        days = history.now - history.start
-        horizon = next((h for h in _HORIZONS if days >= _HORIZONS_TO_TEST * h), _HORIZONS[-1])
-        if horizon < _HORIZONS[0] and "horizon told" not in history.memo:
-            history.memo["horizon told"] = True
-            log.warning(
-                "Growth: %d days of history cannot test a year, so the horizon is %d days.",
-                days,
-                horizon,
-            )
-        return horizon
+    def _horizon_for(self, community: Community) -> int:
+        return int(self.horizon or default_horizon(community))
 
 
 def _labels_to_learn(community: Community) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """The interest model: from labels where there are some, and from the site's past otherwise."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from tagfolk.interests import backtest, holdout
 from tagfolk.interests.acts import acts_of, opens_thread
 from tagfolk.interests.description import Description
 from tagfolk.interests.directory import member_topics
-from tagfolk.interests.from_history import YEAR, HistoryModel, default_horizon, fit_history
+from tagfolk.interests.from_history import HistoryModel, fit_history
 from tagfolk.interests.from_labels import LabelModel, fit_labels
 from tagfolk.interests.history import History, history_of, merge_spellings, topic_uses
 from tagfolk.interests.labels import Given, given_in, labels_table
@@ -25,10 +24,9 @@ from tagfolk.interests.site_wide import without_site_wide
 from tagfolk.interests.taxonomy import Taxonomy, read_taxonomy
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
+from tagfolk.learning.horizon import default_horizon
 from tagfolk.parallel import thread_limit
 from tagfolk.sources import as_community
-
-log = logging.getLogger("tagfolk")
 
 DEFAULT_TOP = 3
 
@@ -74,9 +72,7 @@ class InterestModel(Estimator[Interests]):
                 facts = {"interests": len(labelled.given.names), "labelled": len(given.users)}
             else:
                 history = self._history_to_learn(community, taxonomy, phrases)
-                horizon = self.horizon or default_horizon(history)
-                if self.horizon is None and horizon < YEAR:
-                    log.info("The history is short, so interests look %d days ahead.", horizon)
+                horizon = self.horizon or default_horizon(community)
                 learned = fit_history(history, horizon, self._seed)
                 model = Interests(_topic_source(community), taxonomy, from_history=learned)
                 facts = {"interests": len(history.names), "horizon": horizon}
@@ -127,7 +123,7 @@ class InterestModel(Estimator[Interests]):
                 return self._evaluate_labels(community, later, fitted, taxonomy)
             history = self._history_to_learn(community, taxonomy, phrases)
             learned = fitted.from_history if fitted else None
-            horizon = learned.horizon if learned else self.horizon or default_horizon(history)
+            horizon = learned.horizon if learned else self.horizon or default_horizon(community)
             if later is None:
                 return backtest.on_last_horizon(history, horizon, self._seed, learned)
             tested = self._history(later, _topic_source(community), taxonomy, None)

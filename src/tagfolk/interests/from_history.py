@@ -17,7 +17,6 @@ from tagfolk.progress import track
 
 log = logging.getLogger("tagfolk")
 
-YEAR = 365
 # The cut-offs to learn at, in horizons before now.
 _CUT_OFFS = (1, 1.33, 1.67, 2, 2.5, 3)
 _MEMBERS_A_CUT_OFF = 4000
@@ -74,13 +73,6 @@ class HistoryModel:
             history = history.starting_with(self.topics["topic"])
             return history, self.site.widened(len(history.names))
         return history, describe_site(history, self.horizon)
-
-
-def default_horizon(history: History) -> int:
-    """A year, or a third of a shorter history: one part each to describe, to learn and to test."""
-    if not history.is_dated or history.span >= 3 * YEAR:
-        return YEAR
-    return max(1, int(history.span / 3))
 
 
 def fit_history(history: History, horizon: int, seed: int) -> HistoryModel:

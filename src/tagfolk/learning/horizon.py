@@ -25,7 +25,9 @@ def default_horizon(community: Community) -> int:
 
 def _choose(community: Community) -> int:
     counted = pl.col("kind").is_in(community.contribution_kinds) & pl.col("user").is_not_null()
-    first = community.events.select(pl.col("time").filter(counted).min()).item()
+    # Exports put 1900 or the first day of 1970 where they have no date.
+    dated = pl.col("time").dt.epoch("d") > 0
+    first = community.events.select(pl.col("time").filter(counted & dated).min()).item()
     if first is None or community.now is None:
         return _HORIZONS[0]
     days = (community.now.date() - first.date()).days
