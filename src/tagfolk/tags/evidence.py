@@ -9,7 +9,7 @@ from tagfolk.tags.counts import Counts
 from tagfolk.tags.describe import describe
 from tagfolk.tags.facts import Facts, facts_of, voters_of
 from tagfolk.tags.linear import Linear
-from tagfolk.tags.margins import Scorer, margins, scorer_of
+from tagfolk.tags.margins import Scorer, leading, margins, scorer_of
 from tagfolk.tags.meaning import Meaning, hints_of, signals_of
 from tagfolk.tags.posts import Posts
 from tagfolk.tags.reading import Reader
@@ -17,7 +17,8 @@ from tagfolk.tags.rows import Rows, no_rows
 from tagfolk.tags.shortlist import Voters, shortlist
 
 # Posts are described this many at a time, so that their signals stay in the processor's cache.
-POSTS_AT_ONCE = 256
+POSTS_AT_ONCE = 512
+_RANKED_SHARE = 0.5
 
 
 @dataclass
@@ -50,6 +51,8 @@ class Evidence:
             posts.vectors, posts.authors, nothing, hints, self.voters, self.shortlist_size
         )
         scores = margins(posts.vectors, candidates, self.scorer)
+        kept = leading(candidates, scores, round(self.shortlist_size * _RANKED_SHARE))
+        candidates, scores = candidates.where(kept), scores[kept]
         signals = describe(posts, candidates, scores, self.facts, self.reader.space.keys)
         if self.meaning:
             signals = np.hstack([signals, signals_of(affinities, candidates)])

@@ -156,7 +156,7 @@ def _add(dense: np.ndarray, rows: Rows, row: int, amount: float) -> None:
 @helper
 def _collect(
     dense: np.ndarray, rows: Rows, row: int, out: Rows, filled: int, smallest: float
-) -> np.uint64:
+) -> int:
     """Move the weights of a row's features from `dense` to `out`, dropping the small ones."""
     for entry in entries_of(rows, row):
         feature = rows.index[entry]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import f32, helper, i64, lean_kernel, u64
+from tagfolk.kernels import f32, helper, i64, lean_kernel, prefetch, u64
 from tagfolk.tags.linear import Linear
 from tagfolk.tags.rows import STEP, Rows, entries_of
 
@@ -57,6 +57,21 @@ def _count_bits(bits: np.uint64) -> np.uint64:
     )
 
 
+@helper
+def _fetch_ahead(features: np.ndarray, entry: int, scorer: Scorer) -> None:
+    weights, last = scorer.linear.weights, len(features) - 1
+    later, soon = i64(features[min(entry + 6, last)]), i64(features[min(entry + 2, last)])
+    prefetch(weights.starts, later, 1)
+    prefetch(scorer.indexed, later, 1)
+    start = weights.starts[soon]
+    lines = min(1 + (weights.starts[soon + 1] - start >> 4), 8)
+    prefetch(weights.value, start, lines)
+    if scorer.indexed[soon] < 0:
+        prefetch(weights.index, start, lines)
+    else:
+        prefetch(scorer.index[scorer.indexed[soon]], 0, 4)
+
+
 @lean_kernel
 def _score(
     vectors: Rows, candidates: Rows, scorer: Scorer, sums: np.ndarray, out: np.ndarray
@@ -66,6 +81,7 @@ def _score(
         for candidate in entries_of(candidates, post):
             sums[candidates.index[candidate]] = bias[candidates.index[candidate]]
         for entry in entries_of(vectors, post):
+            _fetch_ahead(vectors.index, i64(entry), scorer)
             feature, value = i64(vectors.index[entry]), vectors.value[entry] * STEP
             if scorer.indexed[feature] < 0:
                 for place in entries_of(weights, feature):
@@ -83,3 +99,21 @@ def _score(
                 out[candidate] += value * row[place * held] * f32(held)
         for candidate in entries_of(candidates, post):
             out[candidate] += sums[candidates.index[candidate]]
+
+
+def leading(candidates: Rows, scores: np.ndarray, keep: int) -> np.ndarray:
+    """A mask of each post's `keep` most promising candidates. The rest are seldom right."""
+    mask = np.empty(len(scores), np.bool_)
+    _mark_leading(candidates.starts, scores + np.sqrt(candidates.value), keep, mask)
+    return mask
+
+
+@lean_kernel
+def _mark_leading(starts: np.ndarray, promise: np.ndarray, keep: int, mask: np.ndarray) -> None:
+    for post in range(len(starts) - 1):
+        own, marks = promise[starts[post] : starts[post + 1]], mask[starts[post] : starts[post + 1]]
+        for at in range(len(own)):
+            ahead = np.int32(0)
+            for other in range(len(own)):
+                ahead = np.int32(ahead + (own[other] > own[at]))
+            marks[at] = ahead < keep

@@ -75,8 +75,8 @@ def no_rows(height: int = 0) -> Rows:
 
 def room_for(height: int, entries: int, kind: type = np.float32) -> Rows:
     """Rows for a kernel to fill. Memory that it does not touch costs nothing."""
-    index, value = np.empty(entries, np.uint32), np.empty(entries, kind)
-    return Rows(np.zeros(height + 1, np.int64), index, value)
+    starts = np.zeros(height + 1, np.int64)
+    return Rows(starts, np.empty(entries, np.uint32), np.empty(entries, kind))
 
 
 def trimmed(rows: Rows) -> Rows:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfolk.kernels import f32, i64, lean_kernel, u64
+from tagfolk.kernels import f32, i64, lean_kernel, prefetch, u64
 from tagfolk.tags.rows import STEP, Rows, entries_of, room_for, trimmed
 from tagfolk.tags.tallies import Ballot, Tally, elect, new_ballot, vote
 
@@ -56,6 +56,9 @@ def _shortlist(
             is_own[own.index[label]] = 1
         voted = u64(0)
         for entry in entries_of(vectors, post):
+            soon = i64(vectors.index[min(i64(entry) + 2, len(vectors.index) - 1)])
+            prefetch(usual.index, usual.starts[soon], 1)
+            prefetch(usual.value, usual.starts[soon], 1)
             feature, weight = i64(vectors.index[entry]), vectors.value[entry] * STEP
             share = weight / (voters.features.posts[u64(feature)] + _FEATURE_DOUBT)
             for place in entries_of(usual, feature):
