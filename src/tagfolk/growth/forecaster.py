@@ -200,14 +200,13 @@ def _fit_trees(
     return fit_forest(
         inputs,
         amounts > 0,
-        rounds=60,
+        rounds=40,
         seed=seed,
         # A part of a horizon starts from lower odds, and a whole one from even odds.
         offset=0.35 * shortfall,
         max_depth=4,
-        eta=0.12,
-        subsample=0.7,
-        colsample_bynode=0.25,
+        eta=0.18,
+        colsample_bytree=0.3,
         min_child_weight=20,
         reg_lambda=20,
         max_bin=32,
