@@ -19,9 +19,9 @@ def main(folder):
     profile.save(folder / "profile")
 
     store = FeedbackStore(folder / "profile" / "feedback.sqlite")
-    store.add_examples([TaggedPost("When do I pick quinces?", None, None, ["quince"])])
-    post = TaggedPost("番茄叶子发黄", None, "m005", ["tomatoes"])
-    store.decide(Suggestion("profile", "1", post, "pests", 0.7), accepted=True)
+    store.add_examples([TaggedPost(None, "When do I pick quinces?", None, None, ["quince"])])
+    post = TaggedPost("1", "番茄叶子发黄", None, "m005", ["tomatoes"])
+    store.decide(Suggestion("profile", post, "pests", 0.7), accepted=True)
 
     # The two jobs that also learn from labels store another state then.
     given = profile.members.filter(pl.col("expected") > 0.5).head(60)

@@ -22,14 +22,19 @@ _DECAY, _PRIOR_DECAY = 1e-4, 2.0
 
 
 class Reranker(NamedTuple):
-    """A row for each hidden unit: its weights on the signals, its bias, and its output weight."""
+    """A row for each hidden unit: its weights on the signals, its bias, and its output weight.
+
+    Signals are held within `limits`, about the range seen in training. Beyond it, as for the first
+    rare tag of a site that had none, a network's output is arbitrary.
+    """
 
     units: np.ndarray
     bias: float
+    limits: np.ndarray
 
     def margin(self, signals: np.ndarray, rough: np.ndarray) -> np.ndarray:
         out = rough + f32(self.bias)
-        _add_margins(signals, self.units, _new_batch(self.units), out)
+        _add_margins(signals, self.limits, self.units, _new_batch(self.units), out)
         return out
 
 
@@ -45,9 +50,11 @@ def fit_reranker(signals: np.ndarray, rough: np.ndarray, right: np.ndarray, seed
     """`signals` has a multiple of eight columns, and `rough` is in log-odds. Both are float32."""
     width = signals.shape[1]
     if not len(right):
-        return Reranker(np.zeros((0, width + 2), f32), 0.0)
+        return Reranker(np.zeros((0, width + 2), f32), 0.0, np.zeros((2, width), f32))
     sample = signals[:: 1 + len(signals) // 5_000 | 1]
     standard = np.stack([sample.mean(axis=0), 1 / (sample.std(axis=0) + f32(0.05))])
+    low, high = sample.min(axis=0), sample.max(axis=0)
+    limits = np.stack([low - (high - low) / 4, high + (high - low) / 4])
     seeds = np.random.SeedSequence(seed).spawn(_NETWORKS)
     fitted = list(map_parts(_fit_network, seeds, signals, standard, rough, right))
     # Side by side they are one network, which takes raw signals.
@@ -55,7 +62,7 @@ def fit_reranker(signals: np.ndarray, rough: np.ndarray, right: np.ndarray, seed
     units[:, :width] *= standard[1]
     units[:, width] -= (units[:, :width] * standard[0]).sum(axis=1)
     units[:, -1] /= _NETWORKS
-    return Reranker(units, float(np.mean([weights[-1, 0] for weights in fitted])))
+    return Reranker(units, float(np.mean([weights[-1, 0] for weights in fitted])), limits)
 
 
 def _new_batch(units: np.ndarray) -> _Batch:
@@ -131,13 +138,19 @@ def _backward(units: np.ndarray, batch: _Batch, errors: np.ndarray, slope: np.nd
 
 
 @lean_kernel
-def _add_margins(signals: np.ndarray, units: np.ndarray, batch: _Batch, out: np.ndarray) -> None:
+def _add_margins(
+    signals: np.ndarray, limits: np.ndarray, units: np.ndarray, batch: _Batch, out: np.ndarray
+) -> None:
     for first in range(0, len(out), _BATCH):
         rows, margins = signals[first : first + _BATCH], out[first : first + _BATCH]
         for at in range(len(rows)):
             batch.margin[at] = margins[at]
             for signal in range(signals.shape[1]):
                 batch.signals[signal, at] = rows[at, signal]
+        for signal in range(signals.shape[1]):
+            column, low, high = batch.signals[signal], limits[0, signal], limits[1, signal]
+            for at in range(_BATCH):
+                column[at] = min(max(column[at], low), high)
         _forward(units, batch)
         for at in range(len(rows)):
             margins[at] = batch.margin[at]

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from tagfolk.storage.tables import write_table
 FORMAT = "tagfolk profile"
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
+FEEDBACK = "feedback.sqlite"
 
 
 def is_profile(folder: str | Path) -> bool:
@@ -92,6 +94,14 @@ def _summary_in(folder: Path) -> dict[str, Any] | None:
 
 
 def _carry_over(earlier: Path, draft: Path, ours: set[str]) -> None:
+    # A live journal, if carried over, would later undo its write. One that a killed server left
+    # is settled by opening the store.
+    journal = f"{FEEDBACK}-journal"
+    if (earlier / journal).exists():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(earlier / FEEDBACK)) as store:
+            store.execute("PRAGMA user_version")
+    ours = ours | {journal}
+
     def written_by_a_run(parent: str, names: list[str]) -> list[str]:
         return [n for n in names if Path(parent, n).relative_to(earlier).as_posix() in ours]
 
