@@ -105,7 +105,7 @@ def through_the_command(train):
         source, model = Path(folder) / "posts.parquet", Path(folder) / "tags.tagfolk"
         train.write_parquet(source)
         seconds, peak = measure_command(
-            sys.executable, "-m", "tagfolk", "train", "tags", source, "-o", model
+            sys.executable, "-m", "tagfolk", "train", "tags", source, "-qo", model
         )
     return {"Cold train s": seconds, "GiB": peak}
 

@@ -6,7 +6,6 @@ Usage: tags_peers.py PEER POSTS.json REPEATS. Prints the times and each test pos
 import html
 import json
 import re
-import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -209,7 +208,8 @@ def main(name, path, repeats):
         sorted(((float(score), tags[int(index)]) for index, score in row), reverse=True)
         for row in getattr(peer, "ranked", list)(result)
     ]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    # `getrusage` would report the peak of the process that started this one.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
     print(
         json.dumps({"train": train_seconds, "predict": predict_seconds, "GiB": peak, "rows": rows})
     )

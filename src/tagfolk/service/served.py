@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from tagfolk.errors import InputError, UsageError
 from tagfolk.jobs import BUILTIN_KEYPHRASES, load
 from tagfolk.pipeline import Profile
+from tagfolk.pipeline.folder import FEEDBACK
 from tagfolk.service.feedback import FeedbackStore
 from tagfolk.service.members import MemberDirectory
 from tagfolk.service.review import ReviewQueue
@@ -20,7 +21,6 @@ from tagfolk.service.tags import TagDirectory
 log = logging.getLogger("tagfolk")
 
 _TEXT_JOBS = ("tags", "keyphrases")
-_STORE_NAME = "feedback.sqlite"
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,10 @@ class Location:
         models = {"keyphrases": load(BUILTIN_KEYPHRASES), **(profile.models if profile else {})}
         models |= {job: model for job, (_, model) in files.items()}
         if self.folder and profile:
-            self._store = self._store or FeedbackStore(self.folder / _STORE_NAME)
+            self._store = self._store or FeedbackStore(self.folder / FEEDBACK)
             self._store.leaves_out = profile.leaves_out
         elif "tags" in files:
-            self._store = self._store or FeedbackStore(Path(f"{files['tags'][0]}.{_STORE_NAME}"))
+            self._store = self._store or FeedbackStore(Path(f"{files['tags'][0]}.{FEEDBACK}"))
         return Served(
             title=profile.summary["title"] if profile else ", ".join(f.name for f in self.files),
             models={job: models[job] for job in _TEXT_JOBS if job in models},
