@@ -156,10 +156,12 @@ class FastText:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "train.txt"
             path.write_text("\n".join(map(" ".join, zip(labels, *fields(posts), strict=True))))
-            self.model = fasttext.train_supervised(
-                str(path), lr=0.5, epoch=25, wordNgrams=2, bucket=200_000, dim=50, loss="ova",
-                thread=THREADS, verbose=0,
-            )  # fmt: skip
+            settings = {"epoch": 25, "wordNgrams": 2, "bucket": 200_000, "dim": 50, "loss": "ova"}
+            settings |= {"input": str(path), "thread": THREADS, "verbose": 0}
+            try:
+                self.model = fasttext.train_supervised(lr=0.5, **settings)
+            except RuntimeError:  # The tutorial's rate diverges on some sets.
+                self.model = fasttext.train_supervised(lr=0.1, **settings)
 
     def predict(self, posts):
         return self.model.predict(list(map(" ".join, zip(*fields(posts), strict=True))), k=TOP)

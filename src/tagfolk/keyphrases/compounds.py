@@ -1,15 +1,17 @@
 """Search-mode segments: a long Chinese word is cut into the dictionary words that it is made of."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
 
 import numpy as np
 
 from tagfolk.text import Documents
-from tagfolk.text.characters import FIRST_HAN, LAST_HAN
 from tagfolk.text.tokens import GAP_HYPHEN, PROSE
 from tagfolk.text.vocabulary import Vocabulary, build_vocabulary
 
 _HAN_BYTES = 3
+# The first and last byte that a Chinese character starts with.
+_HAN_LEADS = 0xE4, 0xE9
 _SHORTEST_COMPOUND = 4
 
 
@@ -18,10 +20,15 @@ def split_compounds(documents: Documents) -> Documents:
     vocabulary = documents.vocabulary
     if vocabulary.lines.isascii():
         return documents
-    cuts = np.zeros(len(vocabulary), np.int32)
-    for row, word in enumerate(vocabulary.spellings):
-        if len(word) >= _SHORTEST_COMPOUND and FIRST_HAN <= ord(word[0]) <= LAST_HAN:
-            cuts[row] = _cut(word) * _HAN_BYTES
+    from rjieba import has_word
+
+    lines = np.frombuffer(vocabulary.lines, np.uint8)
+    ends = np.flatnonzero(lines == 10)
+    firsts = np.append(0, ends[:-1] + 1)
+    is_chinese = (lines[firsts] >= _HAN_LEADS[0]) & (lines[firsts] <= _HAN_LEADS[1])
+    long = np.flatnonzero(is_chinese & (ends - firsts >= _SHORTEST_COMPOUND * _HAN_BYTES))
+    cuts, spellings = np.zeros(len(vocabulary), np.int32), vocabulary.spellings
+    cuts[long] = [_cut(spellings[row], has_word) * _HAN_BYTES for row in long.tolist()]
     compounds = np.flatnonzero(cuts[documents.word])
     if not len(compounds):
         return documents
@@ -47,10 +54,8 @@ def split_compounds(documents: Documents) -> Documents:
     )
 
 
-def _cut(word: str) -> int:
+def _cut(word: str, has_word: Callable[[str], bool]) -> int:
     """The length of the first part, or 0 if the word is not two words."""
-    from rjieba import has_word
-
     for length in range(len(word) - 2, 1, -1):
         if has_word(word[:length]) and has_word(word[length:]):
             return length

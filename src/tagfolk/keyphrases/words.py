@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 
 import numpy as np
 
@@ -136,7 +137,8 @@ def _look_up(words: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Chinese words' parts of speech and commonness, out of context."""
     import rjieba
 
-    tags = dict(rjieba.tag(" ".join(words), False))
-    speech = [_SPEECH_OF_TAG.get(tags.get(word, "x"), PARTICLE) for word in words]
+    # Plain `map`s, as a Python loop here would hold the GIL for a tenth of the whole job.
+    tags = map(dict(rjieba.tag(" ".join(words), False)).get, words, repeat("x"))
+    speech = np.fromiter(map(_SPEECH_OF_TAG.get, tags, repeat(PARTICLE)), np.uint8, len(words))
     counts = np.fromiter(map(rjieba.suggest_freq, words), np.float32, len(words))
-    return np.array(speech, np.uint8), np.log1p(counts).astype(np.uint8)
+    return speech, np.log1p(counts).astype(np.uint8)
