@@ -100,7 +100,8 @@ def as_matrix(features: Features, columns: list[str], spare: int = 0) -> np.ndar
 def _signals(features: Features, columns: list[str]) -> np.ndarray:
     """Counts and positions have long tails, which a network cannot take as they are."""
     matrix = as_matrix(features, columns, spare=-len(columns) % 8)
-    return np.ascontiguousarray(np.copysign(np.log1p(np.abs(matrix)), matrix))
+    sizes = np.abs(matrix)
+    return np.ascontiguousarray(np.copysign(np.log1p(sizes, out=sizes), matrix, out=sizes))
 
 
 def _first_ranking(features: Features) -> np.ndarray:

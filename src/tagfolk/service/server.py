@@ -1,7 +1,9 @@
 """Starting the one process that serves everything."""
 
+import ctypes
 import gc
 import logging
+import platform
 import socket
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +30,7 @@ def serve(
 ) -> None:
     """Serve a profile folder or model files until interrupted. Port 0 picks a free one."""
     settings = Settings(host, allow_learn, discourse, apply_above)
+    _give_freed_memory_back()
     with _listen(host, port) as listener:
         app = create_app(Engine(paths, threads), settings)
         # Otherwise a large reply waits while the collector walks every imported module.
@@ -39,6 +42,13 @@ def serve(
             app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=10
         )
         uvicorn.Server(config).run([listener])
+
+
+def _give_freed_memory_back() -> None:
+    """glibc otherwise keeps the large buffers of each round of learning, and the server swells."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_threshold = -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 20)
 
 
 def _listen(host: str, port: int) -> socket.socket:
