@@ -5,6 +5,7 @@ python benchmarks/service.py [speed] [soak] [pages] [--seconds S] [--soak-second
 
 import argparse
 import random
+import re
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,9 +20,11 @@ from service_annif import Annif, suggest_request
 from service_load import Request, fetch, form_request, json_request, load, tagfolk_server
 
 import tagfolk
+from tagfolk.community import CONTRIBUTIONS
 
 TEXT = ["title", "body"]
 FEEDBACK_SHARE = 0.02
+DOWNLOADS = ("decisions.csv", "feedback.jsonl", "members.csv", "members.xlsx")
 
 
 def speed(options, scratch):
@@ -139,37 +142,72 @@ def pages(options, scratch):
     folders = options.profile or [profile_of(name, scratch) for name in ("travel", "travel_early")]
     rows = {}
     for folder in folders:
-        with tagfolk_server(folder) as (port, _):
-            for name, request in page_requests(folder).items():
-                times = [
-                    median_seconds(lambda r=request, p=port: fetch(p, r), 0)[0] for _ in range(5)
-                ]
-                rows.setdefault(name, {"page": name})[folder.name] = round(1000 * max(times))
-    print("The slowest of five requests, the first included, in ms. Target: 200.\n")
+        for name, figure in page_figures(folder).items():
+            rows.setdefault(name, {"": name})[folder.name] = figure
+    print("The slowest of five requests, the first included, in ms.")
+    print("Targets: 200, and 300 on a million posts. A download's is its only request.\n")
     print_table(list(rows.values()))
 
 
+def page_figures(folder):
+    requests, start = page_requests(folder), time.perf_counter()
+    with tagfolk_server(folder) as (port, process):
+        figures = {"Start-up, s": f"{time.perf_counter() - start:.1f}"}
+
+        def milliseconds(request):
+            return round(1000 * median_seconds(lambda: fetch(port, request), 0)[0])
+
+        for name, request in requests.items():
+            figures[name] = max(milliseconds(request) for _ in range(5))
+        figures["Memory after the pages, MiB"] = process.memory_info().rss >> 20
+        for name in DOWNLOADS:
+            figures[f"Download {name}"] = milliseconds(Request(f"/export/{name}"))
+        figures["Peak memory, MiB"] = peak_mebibytes(process)
+    return figures
+
+
+def peak_mebibytes(process):
+    """Linux only."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) >> 10
+
+
 def page_requests(folder):
-    """Pages of the busiest member and the commonest tag, which take longest."""
+    """Every page and call that only reads, on the member and the tag that take longest."""
     events, posts = (
         pl.scan_parquet(folder / "community" / f"{n}.parquet") for n in ("events", "posts")
     )
-    writers = events.filter(pl.col("kind").is_in(["post", "answer"]))
-    member = writers.select(pl.col("user").drop_nulls().mode().first()).collect().item()
-    tag = posts.select(pl.col("tags").explode().drop_nulls().mode().first()).collect().item()
-    draft = posts.select(pl.col(TEXT).fill_null("")).head(1).collect().row(0, named=True)
+    member = commonest(events.filter(pl.col("kind").is_in(CONTRIBUTIONS)), pl.col("user"))
+    tag = commonest(posts, pl.col("tags").explode())
+    interest = commonest(pl.scan_parquet(folder / "members.parquet"), pl.col("interests").explode())
     paths = {
         "Try it, empty": "/",
         "Members": "/members",
-        "Members, searched and sorted": "/members?q=1&outlook=quiet&sort=key&page=3",
-        "Member": f"/members/{quote(member, safe='')}",
+        "Members, last page by name": "/members?sort=key&page=1000000",
+        "Members, searched": "/members?q=1&sort=-latest",
+        "Members, by outlook": "/members?outlook=quiet&sort=-expected&page=3",
+        "Members, by interest": interest and f"/members?interest={interest}",
+        "Most active member": member and f"/members/{member}",
         "Tags": "/tags",
-        "Tag": tag and f"/tags/{quote(tag, safe='')}",
+        "Tags, searched and sorted": "/tags?q=a&sort=-f1",
+        "Commonest tag": tag and f"/tags/{tag}",
         "Review": "/review",
+        "Review, later page": "/review?start=40",
+        "Review of a tag": tag and f"/review?tag={tag}",
         "API": "/docs",
+        "/api/members": member and f"/api/members/{member}?explain=true",
+        "/api/experts": tag and f"/api/experts?tag={tag}&top=100",
+        **{path: path for path in ("/openapi.json", "/healthz", "/v1/projects", "/v1/vocabs")},
     }
     requests = {name: Request(path) for name, path in paths.items() if path}
-    return {"Try it": form_request("/", **draft), **requests}
+    draft = posts.select(pl.col(TEXT).first().fill_null("").str.head(5000)).collect()
+    return {"Try it": form_request("/", **draft.row(0, named=True)), **requests}
+
+
+def commonest(table, values):
+    """Quoted for an address, and empty if there is none."""
+    found = table.select(values.drop_nulls().mode().min()).collect().item()
+    return quote(found or "", safe="")
 
 
 @cache

@@ -39,7 +39,7 @@ def form_request(path, **fields):
 
 
 def connect(port):
-    return closing(HTTPConnection(HOST, port, timeout=120))
+    return closing(HTTPConnection(HOST, port, timeout=300))
 
 
 def send(connection, request):

@@ -14,6 +14,7 @@ def test_the_real_client_reads(client, listen, folder):
     (project,) = annif.projects
     assert project == annif.get_project("tags")
     assert {"project_id", "name", "language", "backend"} <= project.keys()
+    assert project["metadata_fields"] == ["title", "author"]
 
     expected = tagfolk.load(folder / "models" / "tags.tagfolk").predict([TEXT], top=10)
     results = annif.suggest("tags", TEXT)
@@ -47,6 +48,15 @@ def test_the_real_client_teaches_with_a_token(open_client, listen, wait_until):
     assert annif.learn("tags", documents).status_code == 204
     assert client.engine.store.lessons()["tags"].to_list() == [[known["label"], "bonsai"]]
     wait_until(lambda: "bonsai" in client.engine.served.models["tags"].tags_)
+
+
+def test_a_subject_is_known_by_its_uri_before_its_label(open_client, tmp_path):
+    fox = "http://example.org/fox"
+    tagfolk.Tagger().fit([{"title": "A red fox", "tags": [fox]}]).save(tmp_path / "tags.tagfolk")
+    client = open_client(tmp_path / "tags.tagfolk", allow_learn=True)
+    documents = [{"text": "Foxes at night", "subjects": [{"uri": fox, "label": "Vulpes vulpes"}]}]
+    assert client.post("/v1/projects/tags/learn", json=documents).status_code == 204
+    assert client.engine.store.lessons()["tags"].to_list() == [[fox]]
 
 
 def test_errors_are_annifs(client):

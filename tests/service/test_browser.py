@@ -81,6 +81,7 @@ def test_review_by_keyboard(page, client):
 
 def test_a_decision_that_was_not_stored_says_so(page, folder):
     page.goto("/review")
+    (folder / "feedback.sqlite").unlink()
     (folder / "feedback.sqlite").mkdir()
     page.keyboard.press("a")
     expect(page.locator(".failure").first).to_contain_text("Not stored")

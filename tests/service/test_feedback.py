@@ -7,12 +7,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import httpx
+import polars as pl
 import pytest
 
 import tagfolk
-from tagfolk.service.feedback import FeedbackStore, Suggestion, TaggedPost
+from tagfolk.storage.feedback import FeedbackStore, Suggestion, TaggedPost
 
 BONSAI = {"title": "Wiring a juniper bonsai", "body": "How tight should the wire be?"}
 
@@ -63,12 +65,10 @@ def test_decisions_are_learned_exported_and_outlive_a_new_profile(open_client, p
     assert re.findall("accepted|rejected", exported) == ["accepted", "rejected"]
 
 
-def test_an_excluded_members_feedback_is_neither_learned_shown_nor_exported(
-    client, folder, example_folder
-):
+def test_nothing_stored_or_shown_has_an_excluded_member(client, folder, example_folder):
     store, forum = client.engine.store, "http://127.0.0.1:1"
     for author in ("m058", "m059", None):
-        post = TaggedPost(str(author), f"Bonsai of {author}", None, author, [f"tag-of-{author}"])
+        post = TaggedPost(f"t{author}"[::-1], f"Bonsai of {author}", None, author, [f"of-{author}"])
         store.add_examples([post])
         store.decide(Suggestion("profile", post, "roses", 0.9), True)
         store.add_topic(forum, post.id)
@@ -76,20 +76,54 @@ def test_an_excluded_members_feedback_is_neither_learned_shown_nor_exported(
     command = [sys.executable, "-m", "tagfolk", "profile", example_folder, "-o", folder]
     subprocess.run([*command, "--exclude-user", "m058", "--threads", "1"], check=True)
     client.engine.refresh()
+    later = {"title": "Again m058", "author": "m058", "tags": ["of-m058"]}
+    assert client.post("/api/feedback", json=later).json() == {"stored": 0}
 
     seen = [client.get(path).text for path in ("/export/feedback.jsonl", "/export/decisions.csv")]
     seen += [client.get("/review").text, " ".join(client.engine.served.models["tags"].tags_)]
     for text in seen:
         assert ("m058" in text, "m059" in text, "None" in text) == (False, True, True)
-    assert "m058" not in (folder / "summary.json").read_text(encoding="utf-8")
-    assert FeedbackStore(store.path).lessons().height == 6
+    assert client.get("/members/m058").status_code == 404
+
+    name = tagfolk.read(example_folder).names.filter(user="m058")["name"].item()
+    for file in folder.rglob("*.*"):
+        is_table = file.suffix == ".parquet"
+        content = pl.read_parquet(file).write_json().encode() if is_table else file.read_bytes()
+        assert not re.search(rf"m058|{re.escape(name)}\b".encode(), content), file
+
+
+@pytest.mark.parametrize("served", ["profile", "model"])
+def test_a_member_excluded_on_reading_is_not_learned(open_client, example_folder, tmp_path, served):
+    community = tagfolk.read(example_folder, exclude_users=["m058"])
+    made = tagfolk.profile(community, n_jobs=1) if served == "profile" else None
+    (made or tagfolk.Tagger(n_jobs=1).fit(community)).save(tmp_path / "served")
+    posts = [{**BONSAI, "id": a, "title": a, "author": a, "tags": ["x"]} for a in ("m058", "m059")]
+    client = open_client(tmp_path / "served")
+    assert client.post("/api/feedback", json={"posts": posts}).json() == {"stored": 1}
+    assert client.engine.store.lessons()["author"].to_list() == ["m059"]
+
+
+def test_the_first_feedback_outlives_a_profile_that_lands_with_it(
+    client, profile, folder, monkeypatch
+):
+    rename, replies = Path.rename, []
+
+    def give_then_rename(path, target):
+        if path == folder.resolve():
+            replies.append(client.post("/api/feedback", json={**BONSAI, "tags": ["bonsai"]}))
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", give_then_rename)
+    profile.save(folder)
+    assert [reply.json() for reply in replies] == [{"stored": 1}]
+    assert FeedbackStore(folder / "feedback.sqlite").lessons().height == 1
 
 
 def test_no_feedback_is_lost_while_profiles_replace_each_other(client, profile, folder):
     def give(number):
         return client.post("/api/feedback", json={"title": f"post {number}", "tags": ["roses"]})
 
-    replies = [give(0)]
+    replies = []
     with ThreadPoolExecutor(1) as pool:
         saving = pool.submit(lambda: [profile.save(folder) for _ in range(2)])
         while not saving.done():
@@ -100,6 +134,7 @@ def test_no_feedback_is_lost_while_profiles_replace_each_other(client, profile, 
 
 
 def test_feedback_that_cannot_be_stored_is_not_acknowledged(client, folder):
+    (folder / "feedback.sqlite").unlink()
     (folder / "feedback.sqlite").mkdir()
     reply = client.post("/api/feedback", json={**BONSAI, "tags": ["bonsai"]})
     assert (reply.status_code, "feedback store" in reply.json()["detail"]) == (503, True)

@@ -2,6 +2,7 @@ import hashlib
 import hmac
 import json
 import logging
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from fake_discourse import FakeDiscourse
@@ -14,12 +15,48 @@ KEY, SECRET = "the-api-key", "the-webhook-secret"
 APHIDS = ("Aphids on my tomatoes", "<p>Aphids cover my tomatoes. How do I get rid of them?</p>")
 
 
+class WritableForum(FakeDiscourse):
+    """With `tag_objects` it is a newer forum, which appends tags only by their ids."""
+
+    def __init__(self):
+        super().__init__(key=KEY)
+        self.known, self.most_tags, self.written = ["mine", "pests", "roses", "tomatoes"], 5, []
+
+    def answer(self, method, target, headers, body):
+        url = urlsplit(target)
+        if url.path not in ("/site/settings.json", "/tags/filter/search.json", "/topics/bulk.json"):
+            assert method == "GET"
+            return super().answer(method, target, headers, body)
+        # The base class has no such routes, but it logs the request and may fail it.
+        refusal = super().answer("GET", target, headers, body)
+        if refusal[0] != 404:
+            return refusal
+        if url.path == "/site/settings.json":
+            return 200, {"max_tags_per_topic": self.most_tags}, {}
+        if method == "PUT":
+            return 200, self._append(**json.loads(body)), {}
+        (word,) = parse_qs(url.query)["q"]
+        found = [(number, tag) for number, tag in enumerate(self.known) if word in tag]
+        results = [{"id": n if self.tag_objects else tag, "name": tag} for n, tag in found]
+        return 200, {"results": results}, {}
+
+    def _append(self, topic_ids, operation):
+        assert operation["type"] == "append_tags"
+        by_id = [self.known[number] for number in operation["tag_ids"]]
+        given = by_id if self.tag_objects else operation["tags"]
+        for topic in map(self.topics.get, topic_ids):
+            merged = {*topic["tags"], *given}
+            topic["tags"] = [tag for tag in self.known if tag in merged][: self.most_tags]
+        self.written += topic_ids
+        return {"topic_ids": topic_ids}
+
+
 @pytest.fixture
 def forum(monkeypatch):
     monkeypatch.setenv("DISCOURSE_API_KEY", KEY)
     monkeypatch.setenv("TAGFOLK_WEBHOOK_SECRET", SECRET)
     monkeypatch.setattr("tagfolk.service.forum._FIRST_RETRY_SECONDS", 0.01)
-    with FakeDiscourse(key=KEY) as forum:
+    with WritableForum() as forum:
         yield forum
 
 
@@ -60,7 +97,7 @@ def test_a_new_topic_goes_to_review_and_nothing_is_written(open_client, forum, f
         fields = {"source": forum.url, "post": "1", "tag": "tomatoes", "decision": "accept"}
         assert client.post("/review", data=fields).status_code == 204
         assert client.engine.store.lessons()["tags"].to_list() == [["pests", "tomatoes"]]
-    assert forum.puts == []
+    assert forum.written == []
 
 
 @pytest.mark.parametrize("tag_objects", [False, True])
@@ -88,44 +125,45 @@ def test_tags_are_merged_once_through_rate_limits(
 
 
 @pytest.mark.parametrize("tag_objects", [False, True])
-@pytest.mark.parametrize("moment", ["GET", "PUT"])
-def test_a_tag_that_a_person_adds_meanwhile_is_kept(
-    open_client, forum, finished, monkeypatch, tag_objects, moment
+def test_a_tag_that_a_person_adds_just_before_the_write_is_kept(
+    open_client, forum, finished, monkeypatch, tag_objects
 ):
-    """They add it after the first reading, or while a rate limit holds up the write."""
     forum.tag_objects, topic, answer = tag_objects, forum.add_topic(*APHIDS), forum.answer
-    moments = [moment]
 
-    def answer_and_tag(method, target, headers, body):
-        if method == "PUT":  # Discourse checks no empty `original_tags`, and older ones none.
-            body = json.dumps({"tags": json.loads(body)["tags"]})
-        if method not in moments:
-            return answer(method, target, headers, body)
-        busy = 429, "Slow down", {"Retry-After": "0"}
-        reply = busy if moments.pop() == "PUT" else answer(method, target, headers, body)
-        topic["tags"] = ["mine"]
-        return reply
+    def tag_and_answer(method, *request):
+        if method == "PUT":
+            topic["tags"] = ["mine"]
+        return answer(method, *request)
 
-    monkeypatch.setattr(forum, "answer", answer_and_tag)
+    monkeypatch.setattr(forum, "answer", tag_and_answer)
     with open_client(discourse=forum.url, apply_above=0.3) as client:
         announce(client, topic)
         finished(client)
-    assert sorted(topic["tags"]) == ["mine", "pests", "tomatoes"]
+    assert topic["tags"] == ["mine", "pests", "tomatoes"]
+
+
+def test_a_persons_tag_is_not_pushed_past_the_forums_limit(open_client, forum, finished):
+    forum.known, forum.most_tags = ["pests", "tomatoes", "mine"], 2
+    topic = forum.add_topic(*APHIDS, ["mine"])
+    with open_client(discourse=forum.url, apply_above=0.3) as client:
+        announce(client, topic)
+        assert sorted(finished(client).values()) == [False, True]
+    assert "mine" in topic["tags"]
 
 
 def test_only_tags_above_the_threshold_and_read_back_count(open_client, forum, finished, caplog):
     topic = forum.add_topic(*APHIDS, ["mine"])
-    forum.known_tags = {"mine", "pests"}
+    forum.known = ["mine", "pests"]
     with open_client(discourse=forum.url, apply_above=0.3) as client:
         announce(client, topic)
         assert finished(client) == {"tomatoes": False, "pests": True}
     assert "did not keep ['tomatoes']" in caplog.text
 
-    forum.puts.clear()
+    forum.written.clear()
     with open_client(discourse=forum.url, apply_above=1) as client:
         announce(client, forum.add_topic("Aphids on roses?", "Not sure.", ["mine"]))
         assert "roses" in finished(client)
-    assert forum.puts == []
+    assert forum.written == []
 
 
 def test_a_topic_survives_a_restart_and_a_failing_forum(open_client, forum, finished, caplog):
@@ -133,7 +171,7 @@ def test_a_topic_survives_a_restart_and_a_failing_forum(open_client, forum, fini
     topic = forum.add_topic(*APHIDS, ["mine"])
     assert announce(open_client(discourse=forum.url), topic).json()["status"] == "queued"
     forum.fail_next(500, times=2)
-    forum.fail_next(409, after=2)
+    forum.fail_next(500, after=2)
     with open_client(discourse=forum.url, apply_above=0.3) as client:
         assert finished(client) == {"tomatoes": True, "pests": True}
     assert "Topic 1 waits" in caplog.text
@@ -156,11 +194,18 @@ def test_what_is_unsigned_private_or_no_new_topic_is_left_alone(open_client, for
         ):
             assert reply.json() == {"status": "ignored"}
         assert forum.requests == []
-        # One became private after its event was sent, and one is gone.
+        # One is for staff, one became private after its event was sent, and one is gone.
+        announce(client, forum.add_topic(*APHIDS, category_id=2))
         announce(client, {**private, "archetype": "regular"})
         announce(client, {"id": 99, "archetype": "regular"})
         assert finished(client) == {}
-    assert forum.puts == []
+    assert forum.written == []
+
+
+def test_a_restricted_category_is_tagged_on_request(open_client, forum, finished):
+    with open_client(discourse=forum.url, restricted=True) as client:
+        announce(client, forum.add_topic(*APHIDS, category_id=2))
+        assert "tomatoes" in finished(client)
 
 
 def test_an_excluded_members_topic_is_not_tagged(open_client, forum, finished, folder, profile):
@@ -171,7 +216,7 @@ def test_an_excluded_members_topic_is_not_tagged(open_client, forum, finished, f
         for topic in (theirs, other):
             announce(client, topic)
         finished(client)
-    assert [topic for topic, _ in forum.puts] == [other["id"]]
+    assert forum.written == [other["id"]]
 
 
 def test_the_webhook_is_off_until_set_up(client, open_client):

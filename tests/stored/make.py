@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import tagfolk
-from tagfolk.service.feedback import FeedbackStore, Suggestion, TaggedPost
+from tagfolk.storage.feedback import FeedbackStore, Suggestion, TaggedPost
 
 HERE = Path(__file__).parent
 

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import tagfolk
-from tagfolk.service.feedback import FeedbackStore
+from tagfolk.storage.feedback import FeedbackStore
 
 VERSIONS = sorted(Path(__file__).parent.glob("v*"))
 MODELS = [model for version in VERSIONS for model in sorted(version.rglob("*.tagfolk"))]

@@ -1,6 +1,7 @@
 """Annif's REST API, in which the tag model is the project `tags`."""
 
 import logging
+from collections.abc import Container
 from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
@@ -13,10 +14,10 @@ from starlette.exceptions import HTTPException
 from tagfolk import __version__
 from tagfolk.service.api import as_json, engine_of
 from tagfolk.service.engine import Call
-from tagfolk.service.feedback import TaggedPost
 from tagfolk.service.guard import MAX_BODY_BYTES
 from tagfolk.service.schemas import MAX_TAGS, WITHIN_LIMIT, Post, Tag, Text
 from tagfolk.service.served import Served
+from tagfolk.storage.feedback import TaggedPost
 
 log = logging.getLogger("tagfolk")
 
@@ -61,8 +62,10 @@ class Subject(BaseModel):
     uri: Annotated[Text, Field(min_length=1, max_length=2000)]
     label: Tag | None = None
 
-    @property
-    def tag(self) -> str:
+    def tag(self, known: Container[str]) -> str:
+        """As in Annif the URI decides, where it names a tag. Otherwise the label does."""
+        if self.uri in known:
+            return self.uri
         is_ours = self.uri.startswith(_URI_PREFIX)
         return (is_ours and unquote(self.uri.removeprefix(_URI_PREFIX))) or self.label or self.uri
 
@@ -104,6 +107,7 @@ class Project(BaseModel):
     vocab_language: str = _LANGUAGES[0]
     is_trained: bool = True
     modification_time: datetime
+    metadata_fields: list[str] = ["title", "author"]
 
 
 @router.get("/")
@@ -172,12 +176,13 @@ def learn(
     request: Request,
 ) -> None:
     """Store documents with their right subjects, then learn them. Needs `--allow-learn`."""
-    _served(request, project_id)
+    known = set(_served(request, project_id).model("tags").tags_)
     if not request.app.state.settings.allow_learn:
         raise HTTPException(403, "learning is not enabled; start the server with --allow-learn")
     lessons = []
     for document in documents:
-        post, tags = _post(document), list(dict.fromkeys(each.tag for each in document.subjects))
+        post = _post(document)
+        tags = list(dict.fromkeys(subject.tag(known) for subject in document.subjects))
         if tags and not post.is_blank:
             lessons.append(TaggedPost(None, post.title, post.body, post.author, tags))
     engine_of(request).store.add_examples(lessons)

@@ -9,9 +9,9 @@ from starlette.exceptions import HTTPException
 from tagfolk.errors import InputError
 from tagfolk.service import schemas
 from tagfolk.service.engine import Call, Engine
-from tagfolk.service.feedback import TaggedPost
 from tagfolk.service.guard import HEALTH_PATH
 from tagfolk.service.members import MemberDirectory
+from tagfolk.storage.feedback import TaggedPost
 
 router = APIRouter(tags=["tagfolk"])
 
@@ -78,8 +78,7 @@ def give_feedback(body: schemas.FeedbackRequest, request: Request) -> schemas.St
         TaggedPost(post.id, post.title, post.body, post.author, list(dict.fromkeys(post.tags)))
         for post in body.posts
     ]
-    engine_of(request).store.add_examples(posts)
-    return schemas.Stored(stored=len(posts))
+    return schemas.Stored(stored=engine_of(request).store.add_examples(posts))
 
 
 @router.get(HEALTH_PATH)

@@ -24,7 +24,9 @@ log = logging.getLogger("tagfolk")
 
 
 def create_app(engine: Engine, settings: Settings) -> FastAPI:
-    forum = settings.discourse and ForumTagger(engine, settings.discourse, settings.apply_above)
+    forum = settings.discourse and ForumTagger(
+        engine, settings.discourse, settings.apply_above, settings.restricted
+    )
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -17,9 +17,9 @@ from tagfolk.community import Community
 from tagfolk.errors import TagfolkError
 from tagfolk.parallel import thread_limit
 from tagfolk.service.batching import Batcher, Rows
-from tagfolk.service.feedback import FeedbackStore
 from tagfolk.service.schemas import Post
 from tagfolk.service.served import Location, Served
+from tagfolk.storage.feedback import FeedbackStore
 
 log = logging.getLogger("tagfolk")
 

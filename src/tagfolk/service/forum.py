@@ -6,16 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-import httpx
 
 from tagfolk.errors import TagfolkError, UsageError
 from tagfolk.service.engine import Call, Engine
-from tagfolk.service.feedback import Suggestion, TaggedPost
 from tagfolk.service.schemas import Post
 from tagfolk.sources.discourse.client import DiscourseClient, DiscourseError
 from tagfolk.sources.discourse.topics import first_post, tag_names
+from tagfolk.storage.feedback import Suggestion, TaggedPost
 
 log = logging.getLogger("tagfolk")
 
@@ -24,12 +21,15 @@ _REFUSED = (400, 403, 422)
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 3600
 _WRITE_RETRIES = 5
+_USUAL_TAG_LIMIT = 5
 
 
 class ForumTagger:
-    def __init__(self, engine: Engine, url: str, apply_above: float | None) -> None:
-        self._engine, self._apply_above = engine, apply_above
-        self._client = _Client(url)
+    def __init__(
+        self, engine: Engine, url: str, apply_above: float | None, restricted: bool
+    ) -> None:
+        self._engine, self._apply_above, self._restricted = engine, apply_above, restricted
+        self._client = DiscourseClient(url)
         self._forum = self._client.name
         if "tags" not in engine.served.models:
             raise UsageError("--discourse needs a tag model; serve one, or a profile with tags")
@@ -94,6 +94,9 @@ class ForumTagger:
         found = first_post(topic)
         if found is None or self._engine.store.leaves_out(found["author"]):
             return []
+        if not self._restricted and self._client.is_restricted(topic.get("category_id")):
+            log.info("Skipped topic %s, whose category is restricted", topic_id)
+            return []
         post = TaggedPost(
             topic_id, found["title"], found["body"], found["author"], tag_names(topic)
         )
@@ -105,50 +108,46 @@ class ForumTagger:
         sure = [
             tag for tag in new if self._apply_above is not None and scores[tag] >= self._apply_above
         ]
-        applied = self._apply(topic_id, sure) if sure else set()
+        # Without `tags` the account cannot see them, and so cannot tell what a write did.
+        applied = self._apply(topic_id, sure) if sure and "tags" in topic else set()
         return [Suggestion(self._forum, post, tag, scores[tag], tag in applied) for tag in new]
 
     def _apply(self, topic_id: str, tags: list[str]) -> set[str]:
-        """Add tags to the topic. Returns those that the forum kept, as it drops some silently.
-
-        A write replaces the topic's tags, so each one directly follows a reading of them.
-        """
-        kept: set[str] = set()
-        failure = None
-        # Older forums take names and newer ones objects. An untagged topic does not show which.
-        for as_objects in (False, True):
-            topic = self._client.get(f"/t/{topic_id}.json")
-            # Without `tags` the account cannot see them, and a write would replace them unseen.
-            if "tags" not in topic:
-                break
-            try:
-                self._client.put(f"/t/-/{topic_id}.json", _edit(topic, tags, as_objects))
-            except DiscourseError as error:
-                if error.status not in _REFUSED and self._failures[topic_id] < _WRITE_RETRIES:
-                    raise
-                failure = failure or error
-            else:
-                now = {tag.lower() for tag in tag_names(self._client.get(f"/t/{topic_id}.json"))}
-                kept = {tag for tag in tags if tag.lower() in now}
-            if kept or topic["tags"]:
-                break
-        if dropped := [tag for tag in tags if tag not in kept]:
-            cause = failure or "see its tag settings"
+        """Add tags to the topic. Returns those that the forum kept, as it drops some silently."""
+        cause: object = "see its tag settings"
+        try:
+            self._append(topic_id, tags)
+        except DiscourseError as error:
+            if error.status not in _REFUSED and self._failures[topic_id] < _WRITE_RETRIES:
+                raise
+            cause = error
+        present = self._tags_on(topic_id)
+        if dropped := [tag for tag in tags if tag.lower() not in present]:
             log.warning("The forum did not keep %s on topic %s (%s)", dropped, topic_id, cause)
-        return kept
+        return set(tags) - set(dropped)
 
+    def _append(self, topic_id: str, tags: list[str]) -> None:
+        """The forum does the merging, so a tag that a person adds meanwhile stays.
 
-class _Client(DiscourseClient):
-    def _wait(self, reply: httpx.Response, attempt: int, place: str) -> None:
-        """A write is not sent again after a wait, in which someone may have tagged the topic."""
-        super()._wait(reply, attempt, place)
-        if reply.request.method == "PUT":
-            raise DiscourseError(f"{place}: the forum was too busy to write", reply.status_code)
+        An edit of the topic would replace its tags, and `original_tags` guards no untagged topic.
+        """
+        limit = self._client.get("/site/settings.json").get("max_tags_per_topic", _USUAL_TAG_LIMIT)
+        ids = {tag: self._ids_of(tag) for tag in tags}
+        # A list over the limit is cut in the forum's own order, which may drop a person's tag.
+        present = self._tags_on(topic_id)
+        room = max(limit - len(present), 0)
+        fitting = [tag for tag in tags if tag.lower() not in present][:room]
+        # Forums read the ids from 2026 on, and the names before.
+        operation = {"tags": fitting, "tag_ids": [each for tag in fitting for each in ids[tag]]}
+        if fitting:
+            body = {"topic_ids": [int(topic_id)], "operation": {"type": "append_tags", **operation}}
+            self._client.put("/topics/bulk.json", body)
 
+    def _ids_of(self, tag: str) -> list[int]:
+        """Empty for an unknown tag, and on older forums, whose `id` is the name."""
+        found = self._client.get("/tags/filter/search.json", {"q": tag})["results"]
+        numbered = (each for each in found if isinstance(each["id"], int))
+        return [each["id"] for each in numbered if each["name"].lower() == tag.lower()]
 
-def _edit(topic: dict[str, Any], tags: list[str], as_objects: bool) -> dict[str, Any]:
-    """The tags already there come first, because a forum cuts a list that is too long."""
-    present, names = topic["tags"] or [], {name.lower() for name in tag_names(topic)}
-    as_objects = isinstance(present[0], dict) if present else as_objects
-    new = [{"name": tag} if as_objects else tag for tag in tags if tag.lower() not in names]
-    return {"tags": [*present, *new], "original_tags": present}
+    def _tags_on(self, topic_id: str) -> set[str]:
+        return {tag.lower() for tag in tag_names(self._client.get(f"/t/{topic_id}.json"))}

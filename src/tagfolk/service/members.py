@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
+from tagfolk.community import Community
 from tagfolk.pipeline import Profile
 from tagfolk.report.activity import counts_over_time, period_days
 from tagfolk.report.charts import Forecast
@@ -32,15 +33,14 @@ class MemberQuery(BaseModel):
 
 
 class MemberDirectory:
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        community = profile.community
+    def __init__(self, profile: Profile, community: Community) -> None:
+        self.profile, self._now = profile, community.now
         self.horizon: int | None = profile.summary["horizon"]
         self._contributions = community.events.filter(
             pl.col("kind").is_in(community.contribution_kinds)
         ).select("user", "time")
-        self._posts = community.outline.select("id", "parent", "author", "created").hstack(
-            [*community.post_columns(["title"]), *profile.posts["keyphrases", "keyphrase_scores"]]
+        self._posts = community.post_columns(["id", "parent", "author", "created", "title"]).hstack(
+            profile.posts["keyphrases", "keyphrase_scores"]
         )
         since = community.now and community.now - timedelta(self.horizon or 365)
         counts = self._contributions.group_by("user").agg(
@@ -98,7 +98,7 @@ class MemberDirectory:
 
     def _activity(self, member: dict[str, Any]) -> dict[str, Any] | None:
         times = self._contributions.filter(pl.col("user") == member["user"])["time"].drop_nulls()
-        now, first = self.profile.community.now, times.min()
+        now, first = self._now, times.min()
         if now is None or not isinstance(first, datetime):
             return None
         # At least twice the horizon is shown, so that the forecast does not fill the chart.

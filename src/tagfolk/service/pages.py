@@ -13,7 +13,6 @@ from tagfolk.errors import InputError
 from tagfolk.report import stylesheet
 from tagfolk.service.api import engine_of, members_of
 from tagfolk.service.engine import Call, Engine
-from tagfolk.service.feedback import Suggestion
 from tagfolk.service.highlight import excerpt, highlight
 from tagfolk.service.listing import page_of
 from tagfolk.service.members import OUTLOOKS, MemberQuery
@@ -23,6 +22,7 @@ from tagfolk.service.review import PROFILE
 from tagfolk.service.schemas import Post
 from tagfolk.service.served import Served
 from tagfolk.service.tags import TagDirectory, TagQuery
+from tagfolk.storage.feedback import Suggestion
 from tagfolk.storage.tables import write_table
 
 router = APIRouter(include_in_schema=False)

@@ -149,7 +149,7 @@ class ExpertResults(BaseModel):
 
 
 class Stored(BaseModel):
-    stored: int = Field(description="Posts that are now on disk.")
+    stored: int = Field(description="Posts that are now on disk. An excluded member's are not.")
 
 
 class Health(BaseModel):

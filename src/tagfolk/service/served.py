@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ from tagfolk.errors import InputError, UsageError
 from tagfolk.jobs import BUILTIN_KEYPHRASES, load
 from tagfolk.pipeline import Profile
 from tagfolk.pipeline.folder import FEEDBACK
-from tagfolk.service.feedback import FeedbackStore
+from tagfolk.pipeline.result import id_digest
+from tagfolk.service.history import History
 from tagfolk.service.members import MemberDirectory
-from tagfolk.service.review import ReviewQueue
+from tagfolk.service.review import ReviewQueue, likeliest_missing_tags
 from tagfolk.service.tags import TagDirectory
+from tagfolk.storage.feedback import FeedbackStore, LeavesOut
 
 log = logging.getLogger("tagfolk")
 
@@ -58,7 +60,8 @@ class Location:
                 "`tagfolk train`"
             )
         self.folder = folders[0].resolve() if folders else None
-        self._store: FeedbackStore | None = None
+        # Known after `open`. None if only keyphrases are served.
+        self.store: FeedbackStore | None = None
 
     def stamp(self) -> list[int]:
         """Changes when a new profile or model is written."""
@@ -68,29 +71,30 @@ class Location:
         return [path.stat().st_mtime_ns for path in watched if path.exists()]
 
     def open(self) -> Served:
-        profile = Profile.open(self.folder) if self.folder else None
+        profile = Profile.open(self.folder, history=False) if self.folder else None
         files = self._text_models()
         models = {"keyphrases": load(BUILTIN_KEYPHRASES), **(profile.models if profile else {})}
         models |= {job: model for job, (_, model) in files.items()}
-        if self.folder and profile:
-            self._store = self._store or FeedbackStore(self.folder / FEEDBACK)
-            self._store.leaves_out = profile.leaves_out
+        if self.folder:
+            self.store = self.store or FeedbackStore(self.folder / FEEDBACK)
+            self.store.reserve()
         elif "tags" in files:
-            self._store = self._store or FeedbackStore(Path(f"{files['tags'][0]}.{FEEDBACK}"))
-        return Served(
+            self.store = self.store or FeedbackStore(Path(f"{files['tags'][0]}.{FEEDBACK}"))
+        if self.store:
+            self.store.erase(_excluded_from(profile, models.get("tags")))
+        served = Served(
             title=profile.summary["title"] if profile else ", ".join(f.name for f in self.files),
             models={job: models[job] for job in _TEXT_JOBS if job in models},
             modified=datetime.fromtimestamp(max(self.stamp(), default=0) / 1e9, UTC),
-            review=ReviewQueue(profile, self._store),
-            profile=profile,
-            members=MemberDirectory(profile) if profile else None,
-            tags=TagDirectory(profile) if profile else None,
+            review=ReviewQueue(self.store),
         )
-
-    @property
-    def store(self) -> FeedbackStore | None:
-        """Known after `open`. None if only keyphrases are served."""
-        return self._store
+        if not (profile and self.folder and self.store):
+            return served
+        history = History(self.folder, profile.summary["as_of"])
+        review = ReviewQueue(self.store, likeliest_missing_tags(profile, history, self.store))
+        community = history.without_bodies()
+        members, tags = MemberDirectory(profile, community), TagDirectory(profile, community)
+        return replace(served, review=review, profile=profile, members=members, tags=tags)
 
     def _text_models(self) -> dict[str, tuple[Path, Any]]:
         found: dict[str, tuple[Path, Any]] = {}
@@ -105,3 +109,12 @@ class Location:
                 raise UsageError(reason)
             log.warning("Skipped %s", reason)
         return found
+
+
+def _excluded_from(profile: Profile | None, tagger: Any) -> LeavesOut:
+    """Whether a member was left out of the profile or of the tag model."""
+    digests = {
+        *(profile.summary.get("excluded", ()) if profile else ()),
+        *(tagger.card_["data"].get("excluded", ()) if tagger else ()),
+    }
+    return lambda user: user is not None and id_digest(user) in digests

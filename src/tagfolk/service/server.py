@@ -26,10 +26,11 @@ def serve(
     allow_learn: bool = False,
     discourse: str | None = None,
     apply_above: float | None = None,
+    restricted: bool = False,
     threads: int | None = None,
 ) -> None:
     """Serve a profile folder or model files until interrupted. Port 0 picks a free one."""
-    settings = Settings(host, allow_learn, discourse, apply_above)
+    settings = Settings(host, allow_learn, discourse, apply_above, restricted)
     _give_freed_memory_back()
     with _listen(host, port) as listener:
         app = create_app(Engine(paths, threads), settings)

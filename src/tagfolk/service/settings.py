@@ -16,6 +16,7 @@ class Settings:
     allow_learn: bool = False
     discourse: str | None = None
     apply_above: float | None = None
+    restricted: bool = False
     token: str | None = field(default_factory=lambda: _secret(TOKEN_VARIABLE), repr=False)
     webhook_secret: str | None = field(default_factory=lambda: _secret(SECRET_VARIABLE), repr=False)
 

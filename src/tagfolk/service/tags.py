@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
+from tagfolk.community import Community
 from tagfolk.pipeline import Profile
 from tagfolk.report.activity import counts_over_time, period_days
 from tagfolk.service.listing import matching, ordered, search_key
@@ -26,9 +27,9 @@ class TagQuery(BaseModel):
 
 
 class TagDirectory:
-    def __init__(self, profile: Profile) -> None:
-        self._now = profile.community.now
-        self._posts = profile.community.outline.select("tags", "created").filter(
+    def __init__(self, profile: Profile, community: Community) -> None:
+        self._now = community.now
+        self._posts = community.outline.select("tags", "created").filter(
             pl.col("tags").list.len() > 0
         )
         self._start = self._posts["created"].min()

@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,10 +40,18 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
 """
+_ERASURE = (
+    "DELETE FROM examples WHERE author = ?",
+    "DELETE FROM decisions WHERE author = ?",
+    "DELETE FROM suggestions WHERE (source, post) IN "
+    "(SELECT source, post FROM topics WHERE author = ?)",
+    "UPDATE topics SET (title, body, author, tags) = (NULL, NULL, NULL, '[]') WHERE author = ?",
+)
 _POST_COLUMNS = {name: POSTS[name] for name in ("title", "body", "author", "tags")}
 _RETRY_SECONDS = 0.2
 
 R = TypeVar("R")
+LeavesOut = Callable[[str | None], bool]
 
 
 @dataclass(frozen=True)
@@ -74,21 +82,46 @@ class Suggestion:
 
 
 class FeedbackStore:
-    """A write has reached the disk when its method returns. The first write makes the file."""
+    """A write has reached the disk when its method returns."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.revision = 0  # counts the writes that a model should learn from
-        # Posts by these authors stay in the file, but no lesson, export or suggestion has them.
-        self.leaves_out: Callable[[str | None], bool] = lambda author: False
+        self.leaves_out: LeavesOut = lambda author: False
         self._lock = threading.Lock()
 
-    def add_examples(self, posts: Sequence[TaggedPost]) -> None:
-        """Keep posts with their right tags. The same text sent again replaces its tags."""
+    def reserve(self) -> None:
+        """Make the file ahead of the first write, which a new profile could otherwise miss."""
+        # A profile that may only be read can still be served.
+        with suppress(OSError):
+            self.path.touch(exist_ok=False)
+
+    def erase(self, leaves_out: LeavesOut) -> None:
+        """Delete the posts of these authors, and store none of theirs from now on."""
+        self.leaves_out = leaves_out
+        authors = self._read(
+            "SELECT author FROM examples UNION SELECT author FROM decisions "
+            "UNION SELECT author FROM topics"
+        )
+        gone = [row for row in authors if leaves_out(*row)]
+
+        def delete(db: sqlite3.Connection) -> None:
+            for statement in _ERASURE:
+                db.executemany(statement, gone)
+            db.commit()
+            db.execute("VACUUM")  # Deleted text otherwise stays readable in the file.
+
+        if gone:
+            self._transact(delete)
+
+    def add_examples(self, posts: Sequence[TaggedPost]) -> int:
+        """Keep posts with their right tags, and say how many. A text sent again gets the new."""
+        kept = [post for post in posts if not self.leaves_out(post.author)]
         self._teach(
             "REPLACE INTO examples (key, post, title, body, author, tags) VALUES (?,?,?,?,?,?)",
-            [(_text_key(post), post.id, *post.cells()) for post in posts],
+            [(_text_key(post), post.id, *post.cells()) for post in kept],
         )
+        return len(kept)
 
     def decide(self, suggestion: Suggestion, accepted: bool) -> None:
         self._teach(
@@ -112,15 +145,12 @@ class FeedbackStore:
         reviewed: dict[tuple[str, ...], list[str]] = {}
         for *post, tags, tag, accepted in self._read(
             "SELECT source, post, title, body, author, tags, tag, accepted FROM decisions "
-            "WHERE NOT left_out(author) ORDER BY rowid"
+            "ORDER BY rowid"
         ):
             others = [old for old in reviewed.get(tuple(post), json.loads(tags)) if old != tag]
             reviewed[tuple(post)] = [*others, tag] if accepted else others
         rows = [(*post[2:], tags) for post, tags in reviewed.items()]
-        examples = self._read(
-            "SELECT title, body, author, tags FROM examples WHERE NOT left_out(author) "
-            "ORDER BY rowid"
-        )
+        examples = self._read("SELECT title, body, author, tags FROM examples ORDER BY rowid")
         rows += [(*text, json.loads(tags)) for *text, tags in examples]
         return pl.DataFrame(rows, _POST_COLUMNS, orient="row")
 
@@ -128,9 +158,9 @@ class FeedbackStore:
         """One row for each tag that was accepted, rejected or given in an example."""
         rows = self._read(
             "SELECT time, source, post, title, tag, iif(accepted, 'accepted', 'rejected') "
-            "FROM decisions WHERE NOT left_out(author) UNION ALL "
+            "FROM decisions UNION ALL "
             "SELECT time, 'api', post, title, value, 'given' FROM examples, json_each(tags) "
-            "WHERE NOT left_out(author) ORDER BY time"
+            "ORDER BY time"
         )
         names = ("time", "source", "post", "title", "tag", "decision")
         return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
@@ -166,7 +196,7 @@ class FeedbackStore:
         """Newest topic first."""
         rows = self._read(
             "SELECT source, post, title, body, author, tags, tag, score, applied "
-            "FROM suggestions JOIN topics USING (source, post) WHERE NOT left_out(author) "
+            "FROM suggestions JOIN topics USING (source, post) "
             "ORDER BY topics.rowid DESC, score DESC"
         )
         found = []
@@ -180,7 +210,7 @@ class FeedbackStore:
         self.revision += 1
 
     def _read(self, query: str, *values: str) -> list[Any]:
-        if not self.path.exists():
+        if not self.path.is_file() or not self.path.stat().st_size:
             return []
         return self._transact(lambda db: db.execute(query, values).fetchall())
 
@@ -205,7 +235,6 @@ class FeedbackStore:
 
     def _attempt(self, work: Callable[[sqlite3.Connection], R]) -> R:
         with self._lock, closing(sqlite3.connect(self.path)) as db:
-            db.create_function("left_out", 1, self.leaves_out)
             db.execute("PRAGMA synchronous = EXTRA")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version == 0:
