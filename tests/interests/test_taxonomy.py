@@ -34,6 +34,21 @@ def test_a_header_may_put_the_parent_first(tmp_path):
     assert read_taxonomy(tmp_path / "areas.csv").lineage.rows() == [("rye", "bread")]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "黑麦面包,烘焙食品\n全麦面包,烘焙食品",
+        "Our areas\r\n;\r\nChild;Parent;\r\n黑麦面包;烘焙食品;\r\n全麦面包;烘焙食品;\r\n",
+        '"黑麦面包", "烘焙食品"\n\n"全麦面包", "烘焙食品"\n',
+    ],
+)
+def test_a_file_as_spreadsheets_save_it_reads_the_same(tmp_path, text, encoding):
+    (tmp_path / "areas.csv").write_bytes(text.encode(encoding))
+    pairs = read_taxonomy(tmp_path / "areas.csv").lineage.rows()
+    assert pairs == [("全麦面包", "烘焙食品"), ("黑麦面包", "烘焙食品")]
+
+
 def test_kin_are_ancestors_descendants_and_siblings():
     taxonomy = read_taxonomy({"rye": "bread", "pita": "bread", "keel": "boats"})
     kinship = taxonomy.kinship(pl.Series(["rye", "pita", "bread", "keel"]))
@@ -62,11 +77,11 @@ def test_a_label_seen_once_borrows_from_its_relatives(forum):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (None, "No such file"),
+        (None, "no such file"),
         (b"", "no pair"),
         (b"a,b\nb,c\nc,a\n", "is a circle"),
         (b"a,b\nc\n", "line 2"),
-        (b"\xff\xfe\x00", "UTF-8"),
+        (b"a,b,c\n", "line 1"),
     ],
 )
 def test_a_bad_file_gives_one_line(tmp_path, content, message):

@@ -1,6 +1,7 @@
 """A site's own hierarchy of tags and interest areas."""
 
 import csv
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -11,8 +12,10 @@ import polars as pl
 
 from tagfolk.errors import InputError
 from tagfolk.learning.graphs import rows_of, sparse_counts
+from tagfolk.sources import read_text
 
 _PAIRS = pl.Schema({"topic": pl.String(), "ancestor": pl.String()})
+_SEPARATORS = "\t;,|"
 
 
 @dataclass
@@ -65,20 +68,28 @@ def read_taxonomy(source: str | Path | Mapping[str, str]) -> Taxonomy:
 
 
 def _read_pairs(path: Path) -> list[tuple[str, str]]:
+    text = read_text(path)
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        lines = list(csv.reader(text.splitlines(), delimiter="\t" if "\t" in text else ","))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the taxonomy's path") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: not a CSV or TSV file in UTF-8; save it as one") from error
-    pairs = []
-    for number, cells in enumerate(lines, 1):
-        if len(cells) == 2:
-            pairs.append((cells[0].strip(), cells[1].strip()))
-        elif any(cell.strip() for cell in cells):
-            raise InputError(f"{path}, line {number}: expected two columns, child and parent")
-    header = [cell.lower() for cell in pairs[0]] if pairs else []
-    if header == ["parent", "child"]:
-        return [(child, parent) for parent, child in pairs[1:]]
-    return pairs[1:] if header[1:] == ["parent"] else pairs
+        readings = [_rows(text, separator) for separator in _SEPARATORS]
+    except csv.Error as error:
+        raise InputError(f"{path}: not a CSV or TSV file ({error}); save it as one") from error
+    pairs: list[tuple[str, str]] = []
+    faults: list[int] = []
+    order = 1
+    for line, cells in max(readings, key=lambda rows: sum(len(cells) > 1 for _, cells in rows)):
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if len(filled) == 2 and "parent" in map(str.lower, filled) and not pairs:
+            # The header. Whatever stands above it is a title.
+            faults, order = [], -1 if filled[0].lower() == "parent" else 1
+        elif len(filled) == 2:
+            pairs.append((filled[::order][0], filled[::order][1]))
+        elif len(filled) > 2 or len(cells) == len(filled) == 1:
+            faults.append(line)
+    if faults:
+        raise InputError(f"{path}, line {faults[0]}: expected two columns, child and parent")
+    return pairs
+
+
+def _rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return [(reader.line_num, cells) for cells in reader]
