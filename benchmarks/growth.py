@@ -18,6 +18,7 @@ import tagfolk
 from tagfolk.growth.backtest import backtest, testable_cut_offs
 from tagfolk.growth.forecaster import learn
 from tagfolk.growth.history import choose_scheme, history_of
+from tagfolk.growth.labelled import cross_validate, growth_labels
 from tagfolk.parallel import thread_limit
 
 # The cut-off, the horizon, and the targets for the SMP score and the AUC.
@@ -82,7 +83,9 @@ def forecasts():
 
 
 def labels():
-    found = tagfolk.GrowthModel().evaluate(read("smp_growth"))
+    community = read("smp_growth")
+    history = history_of(community, choose_scheme(community, None, None))
+    found = cross_validate(history, growth_labels(community), seed=0, fold_count=10)
     print_table(found.tables["models"])
     print("Target for the last row: 0.780\n")
 

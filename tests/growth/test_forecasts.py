@@ -193,12 +193,26 @@ def test_data_without_dates_is_refused():
         GrowthModel().fit(["a post with no author or date"])
 
 
-def test_a_stray_date_in_the_future_is_pointed_out(simulate, model, events_of, caplog):
+@pytest.mark.parametrize(("day", "date"), [(20_000, "2074-10-04"), (1200, "2023-04-15")])
+def test_a_stray_late_date_is_refused_by_name(simulate, model, events_of, day, date):
     events = simulate(members=100)
-    model.predict(Community(events=events))
-    assert not caplog.text
-    model.predict(Community(events=pl.concat([events, events_of([("u1", "post", 20_000)])])))
-    assert caplog.text.count("to 2074-10-04, so everyone looks inactive") == 1
+    mistyped = Community(events=pl.concat([events, events_of([("u1", "comment", day)])]))
+    with pytest.raises(InputError, match=f"'comment', user 'u1' is dated {date}.*--as-of"):
+        model.predict(mistyped)
+    clean = model.predict(Community(events=events).before("2022-10-01"))
+    assert model.predict(mistyped.before("2022-10-01")).equals(clean)
+
+
+def test_a_site_that_woke_up_again_is_no_mistake(simulate, model, events_of):
+    revival = events_of([("u1", "answer", 2000 + day) for day in range(15)])
+    result = model.predict(Community(events=pl.concat([simulate(members=100), revival])))
+    assert result.sort("expected")["user"][-1] == "u1"
+
+
+def test_an_export_without_what_the_model_counts_is_refused(model, events_of):
+    with pytest.raises(NotEnoughDataError, match="counts each answer or post"):
+        model.predict(Community(events=events_of([("u1", "purchase", 5)])))
+    assert model.predict(Community(events=events_of([("u1", "join", 5)]))).height == 1
 
 
 def test_predicting_a_period_already_learned_is_pointed_out(site, model, caplog):

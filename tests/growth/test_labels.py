@@ -4,7 +4,6 @@ import pytest
 
 import tagfolk
 from tagfolk import GrowthModel, InputError, NotEnoughDataError
-from tagfolk.growth import labelled
 from tagfolk.growth.cotraining import helpful_members
 from tagfolk.growth.learners import Sample, Svr, closeness, stable_features
 
@@ -44,11 +43,10 @@ def test_a_fitted_model_is_scored_on_unseen_labels_alone(site, labels, taught):
         taught.evaluate(site.with_labels(labels[:5]))
 
 
-def test_labels_already_learned_are_held_out_in_folds(site, labels, taught, monkeypatch):
-    monkeypatch.setattr(labelled, "_FOLDS", 2)
+def test_labels_already_learned_are_held_out_in_folds(site, labels, taught):
     noise = labels[:60].with_columns(growth=10 ** np.random.default_rng(0).uniform(-4, 0, 60))
     found = taught.evaluate(site.with_labels(noise))
-    assert "in 2 folds" in found.summary
+    assert "in 3 folds" in found.summary
     assert found.tested == 60 and found.score < found.baseline + 0.1
 
 

@@ -199,3 +199,17 @@ def test_blogcatalog_reaches_its_target(shared_data):
     assert result.tested == folds_of(community.labels["user"], 2).sum()
     assert result.score >= 0.257
     assert result.metrics["micro_f1"] >= 0.455
+
+
+def test_interests_and_growth_read_the_text_once_between_them(forum, monkeypatch):
+    passes = []
+    monkeypatch.setattr(
+        "tagfolk.text.digests.documents_of",
+        lambda community: passes.append(community) or tagfolk.text.documents_of(community),
+    )
+    community, model = forum.labelled(), InterestModel(n_jobs=1)
+    model.evaluate(community)
+    model.fit(community).predict(community)
+    model.member_topics(community)
+    tagfolk.GrowthModel(n_jobs=1).fit(community)
+    assert len(passes) == 1

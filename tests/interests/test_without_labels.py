@@ -227,3 +227,19 @@ def test_replies_in_a_circle_end():
 def test_nothing_to_learn_from_is_said_plainly(community, message):
     with pytest.raises(NotEnoughDataError, match=message):
         tagfolk.InterestModel().fit(community)
+
+
+def test_a_stray_late_date_is_refused_by_name(forum):
+    posts = forum.posts()
+    mistyped = pl.when(id="a7").then(pl.col("created").dt.offset_by("71y")).otherwise("created")
+    with pytest.raises(tagfolk.InputError, match="post 'a7' is dated 2091"):
+        InterestModel(n_jobs=1).fit(posts.with_columns(created=mistyped))
+
+
+def test_a_large_untagged_site_is_tested_on_whole_members(forum, monkeypatch):
+    community = Community(forum.posts().rename({"tags": "keyphrases"}))
+    whole = InterestModel(n_jobs=1).evaluate(community)
+    monkeypatch.setattr("tagfolk.interests.estimator._MOST_THREADS_TO_EXTRACT", 300)
+    sampled = InterestModel(n_jobs=1).evaluate(community)
+    assert 10 <= sampled.tested < whole.tested / 2
+    assert sampled.score == pytest.approx(whole.score, abs=0.1)

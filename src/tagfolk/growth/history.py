@@ -1,6 +1,5 @@
 """A community's events as numbers: streams of who did or received what, and when."""
 
-import logging
 import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,13 +14,11 @@ from tagfolk.community import Community
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.growth.points import PointRules, load_rules
 from tagfolk.growth.reposts import describe_posts
-
-log = logging.getLogger("tagfolk")
+from tagfolk.learning.now import check_now
 
 _DAY_SECONDS = 86_400
 # A log may have thousands of kinds of its own. The commonest get features.
 _MOST_KINDS = 16
-_STRAY_DATES = 3
 
 
 @dataclass
@@ -132,20 +129,7 @@ def history_of(community: Community, scheme: Scheme) -> History:
     known = _histories.get(community)
     if known is None or known.scheme != scheme:
         known = _histories[community] = _read_history(community, scheme)
-        _warn_of_a_silent_end(known)
     return known
-
-
-def _warn_of_a_silent_end(history: History) -> None:
-    """One mistyped year moves "now" far ahead, and then every member seems to have left."""
-    days = history.contributions.day[:-_STRAY_DATES]
-    if len(days) > 1 and history.now - days[-1] > 365 + 10 * np.diff(days).mean():
-        log.warning(
-            "Growth: next to nothing was contributed from %s to %s, so everyone looks inactive. "
-            "If a date is wrong, correct it or set --as-of.",
-            as_date(days[-1]),
-            as_date(history.now),
-        )
 
 
 def _checked_weights(count: dict[str, float], community: Community) -> dict[str, float]:
@@ -167,6 +151,7 @@ def _checked_weights(count: dict[str, float], community: Community) -> dict[str,
 def _read_history(community: Community, scheme: Scheme) -> History:
     if community.now is None and not community.events.height:
         raise NotEnoughDataError("growth needs members' dated activity, and the data has none")
+    check_now(community)
     members = community.members
 
     def row_of(role: str) -> pl.Expr:

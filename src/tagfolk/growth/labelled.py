@@ -17,13 +17,13 @@ from tagfolk.growth.stack import MODELS, Stack, best_constant, fit_stack
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.graphs import rows_of
 from tagfolk.learning.splits import folds_of
-from tagfolk.parallel import map_parts
 from tagfolk.progress import track
 
 log = logging.getLogger("tagfolk")
 
 FEWEST_LABELS = 20
-_FOLDS = 10
+# Each fold costs a whole stack.
+_FOLDS = 3
 # Labels come with no horizon of their own, so members are described by the paper's year.
 _PERIOD = 365
 
@@ -60,9 +60,10 @@ def learn_labels(history: History, labels: pl.DataFrame, seed: int) -> LabelMode
     return LabelModel(stack, best_constant(values), np.sort(_hashes(labels)))
 
 
-def cross_validate(history: History, labels: pl.DataFrame, seed: int) -> Evaluation:
-    folds = folds_of(labels["user"], _FOLDS)
-    _describe(history)
+def cross_validate(
+    history: History, labels: pl.DataFrame, seed: int, fold_count: int = _FOLDS
+) -> Evaluation:
+    folds = folds_of(labels["user"], fold_count)
 
     def guesses(fold: int) -> np.ndarray:
         model = learn_labels(history, labels.filter(folds != fold), seed)
@@ -71,7 +72,7 @@ def cross_validate(history: History, labels: pl.DataFrame, seed: int) -> Evaluat
     present = np.unique(folds).tolist()
     if len(present) < 2:
         raise NotEnoughDataError("the labelled members all fall in one fold: label more of them")
-    parts = list(track(map_parts(guesses, present), "Testing on each fold", len(present)))
+    parts = list(track(map(guesses, present), "Testing on each fold", len(present)))
     truth = labels["growth"].to_numpy()[np.argsort(folds, kind="stable")]
     return _evaluation(np.vstack(parts), truth, f"in {len(present)} folds")
 

@@ -167,9 +167,14 @@ class GrowthModel(Estimator[Growth]):
 
     def _history_to_predict(self, community: Community) -> History:
         history = history_of(community, self._model.scheme)
-        if history.scheme.weights and not len(history.contributions.day):
-            counted = " or ".join(history.scheme.weights)
-            log.warning("Growth: the data has no dated %s, so everyone looks inactive.", counted)
+        # Members who have only joined are truly inactive. Any others would just seem so.
+        has_acts = (~community.events["kind"].is_in(["join", "badge"])).any()
+        is_unreadable = has_acts and not len(history.contributions.day)
+        if is_unreadable and not (community.as_of or self._model.from_labels):
+            raise NotEnoughDataError(
+                f"the model counts each {' or '.join(history.scheme.weights)}, and the data has "
+                "none with a member and a date; add those, or train a model on this data"
+            )
         return history
 
     def _horizon_for(self, community: Community) -> int:

@@ -160,11 +160,17 @@ def _search(splits: list[_Split], labelled: np.ndarray, target: np.ndarray) -> _
 
         return choices[int(np.argmax(list(map_parts(score, choices))))]
 
-    leaf_size = best(learners.fit_random_forest, 2, 6)
+    forests: dict[tuple[int, float], Forest] = {}
+
+    def forest(sample: Sample, leaf_size: float) -> Forest:
+        forests[sample.seed, leaf_size] = learners.fit_random_forest(sample, leaf_size)
+        return forests[sample.seed, leaf_size]
+
+    leaf_size = best(forest, 2, 6)
 
     def svr(sample: Sample, sharpness: float) -> Svr:
-        forest = learners.fit_random_forest(sample, leaf_size)
-        return learners.fit_svr(sample, sharpness, learners.relevance_by(forest, sample))
+        relevance = learners.relevance_by(forests[sample.seed, leaf_size], sample)
+        return learners.fit_svr(sample, sharpness, relevance)
 
     every = np.ones(labelled.shape[1], bool)
     unfiltered = (learners.fit_mlp(split.sample, 3e-3, every) for split in splits)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -54,6 +55,13 @@ class Acts:
         first, last = np.searchsorted(self.member, [members[0], members[-1] + 1])
         return self.where(first + np.flatnonzero(np.isin(self.member[first:last], members)))
 
+    def sample(self, threads: int, seed: int) -> "Acts":
+        """All the acts of members drawn at random, so that about this many threads hold them."""
+        turn = np.random.default_rng(seed).permutation(len(self.members))[self.member]
+        first_turn = np.full(self.post_count, len(self.members))
+        np.minimum.at(first_turn, self.thread, turn)
+        return self.where(turn <= np.sort(first_turn)[threads:].min(initial=len(self.members)))
+
     def visits(self) -> "Acts":
         """Each member's first contribution to each thread."""
         written = self.where(self.is_writing)
@@ -71,7 +79,17 @@ class Acts:
         return sparse_counts(self.member, self.thread, shape, weights)
 
 
+_acts: WeakKeyDictionary[Community, Acts] = WeakKeyDictionary()
+
+
 def acts_of(community: Community) -> Acts:
+    """The acts, kept for as long as the community lives."""
+    if community not in _acts:
+        _acts[community] = _read_acts(community)
+    return _acts[community]
+
+
+def _read_acts(community: Community) -> Acts:
     outline = community.outline
     authored = events_of_posts(outline)
     authored = authored.drop_nulls("time") if community.as_of else authored

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
+import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tagfolk.community import TEXTS, Community
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.interests import backtest, holdout
-from tagfolk.interests.acts import acts_of, opens_thread
+from tagfolk.interests.acts import Acts, acts_of, opens_thread
 from tagfolk.interests.description import Description
 from tagfolk.interests.directory import member_topics
 from tagfolk.interests.from_history import HistoryModel, fit_history
@@ -25,10 +26,14 @@ from tagfolk.interests.taxonomy import Taxonomy, read_taxonomy
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.horizon import default_horizon
+from tagfolk.learning.now import check_now
 from tagfolk.parallel import thread_limit
 from tagfolk.sources import as_community
 
 DEFAULT_TOP = 3
+
+# A test extracts phrases of its own. On a large site it takes a sample of the members.
+_MOST_THREADS_TO_EXTRACT = 50_000
 
 
 @dataclass
@@ -50,7 +55,8 @@ class InterestModel(Estimator[Interests]):
     `taxonomy` is a file or mapping of child to parent. `encoder` names a sentence encoder, which
     adds to the description of members where there are labels.
 
-    Each method takes `phrases`, a table of `id` and `keyphrases`, to spare extracting them again.
+    `phrases`, a table of `id` and `keyphrases`, spares extracting them again. `evaluate` takes
+    none, since their extractor may have learned from the posts that the test holds back.
     """
 
     job: ClassVar[str] = "interests"
@@ -71,7 +77,7 @@ class InterestModel(Estimator[Interests]):
                 model = Interests("labels", taxonomy, from_labels=labelled)
                 facts = {"interests": len(labelled.given.names), "labelled": len(given.users)}
             else:
-                history = self._history_to_learn(community, taxonomy, phrases)
+                history = self._history_to_learn(community, acts_of(community), taxonomy, phrases)
                 horizon = self.horizon or default_horizon(community)
                 learned = fit_history(history, horizon, self._seed)
                 model = Interests(_topic_source(community), taxonomy, from_history=learned)
@@ -97,7 +103,8 @@ class InterestModel(Estimator[Interests]):
                 reasons = label_reasons(ranking, labelled, description) if explain else None
             else:
                 learned = cast(HistoryModel, model.from_history)
-                history = self._history(community, model.source, model.taxonomy, phrases)
+                acts = acts_of(community)
+                history = self._history(community, acts, model.source, model.taxonomy, phrases)
                 ranking = learned.rank(history, top)
                 reasons = history_reasons(ranking, learned, history, community) if explain else None
         result = ranking.to_frame()
@@ -121,12 +128,15 @@ class InterestModel(Estimator[Interests]):
         with self._threads():
             if has_labels:
                 return self._evaluate_labels(community, later, fitted, taxonomy)
-            history = self._history_to_learn(community, taxonomy, phrases)
+            acts = acts_of(community)
+            if later is None and _topic_source(community) == "keyphrases":
+                acts = acts.sample(_MOST_THREADS_TO_EXTRACT, self._seed)
+            history = self._history_to_learn(community, acts, taxonomy, phrases)
             learned = fitted.from_history if fitted else None
             horizon = learned.horizon if learned else self.horizon or default_horizon(community)
             if later is None:
                 return backtest.on_last_horizon(history, horizon, self._seed, learned)
-            tested = self._history(later, _topic_source(community), taxonomy, None)
+            tested = self._history(later, acts_of(later), _topic_source(community), taxonomy, None)
             learned = fit_history(history, horizon, self._seed)
             return backtest.on_export(learned, history, tested)
 
@@ -138,14 +148,14 @@ class InterestModel(Estimator[Interests]):
         community = as_community(data)
         model = self.model_ if self.is_fitted else Interests("tags", self._checked_taxonomy())
         with self._threads():
-            lists = self._topic_lists(community, _topic_source(community), phrases)
-            uses = topic_uses(lists)
+            acts = acts_of(community)
+            uses = self._topic_uses(community, acts, _topic_source(community), phrases)
             uses = model.taxonomy.with_ancestors(uses) if model.taxonomy else uses
             labels = model.from_labels.clear_labels(community) if model.from_labels else None
-            return member_topics(history_of(acts_of(community), uses), labels)
+            return member_topics(history_of(acts, uses), labels)
 
-    def _phrases_of(self, community: Community) -> pl.DataFrame:
-        """`id` and `keyphrases` of posts. `tagfolk.InterestModel` extracts them if need be."""
+    def _phrases_of(self, community: Community, wanted: np.ndarray) -> pl.DataFrame:
+        """`id` and `keyphrases` of posts. `tagfolk.InterestModel` extracts any `wanted` ones."""
         return community.outline.select("id", "keyphrases")
 
     @contextmanager
@@ -188,38 +198,48 @@ class InterestModel(Estimator[Interests]):
         tested = model.describe(test)
         return holdout.score_labels(model, tested, held, taught, seed)
 
-    def _topic_lists(
-        self, community: Community, source: str, phrases: pl.DataFrame | None
-    ) -> pl.Series:
+    def _topic_uses(
+        self, community: Community, acts: Acts, source: str, phrases: pl.DataFrame | None
+    ) -> pl.DataFrame:
+        """Rows of `post` and `topic`, at least for the threads of these acts."""
+        check_now(community)
         outline = community.outline
         if source == "tags":
-            return outline["tags"]
-        phrases = self._phrases_of(community) if phrases is None else phrases
+            return topic_uses(outline["tags"])
+        # Replies count toward their thread's phrases, as they do toward its tags.
+        wanted = opens_thread(community)
+        if len(acts) < len(acts_of(community)):
+            wanted &= np.bincount(acts.thread, minlength=acts.post_count) > 0
+        phrases = self._phrases_of(community, wanted) if phrases is None else phrases
         by_id = phrases.select("id", pl.col("keyphrases").cast(TEXTS)).unique("id", keep="first")
         found = outline.select("id").join(by_id, on="id", how="left", maintain_order="left")
-        # Replies count toward their thread's phrases, as they do toward its tags.
-        opening = pl.when(pl.Series(opens_thread(community))).then("keyphrases")
-        return merge_spellings(found.select(opening).to_series())
+        lists = found.select(pl.when(pl.Series(wanted)).then("keyphrases")).to_series()
+        return topic_uses(merge_spellings(lists))
 
     def _history(
         self,
         community: Community,
+        acts: Acts,
         source: str,
         taxonomy: Taxonomy | None,
         phrases: pl.DataFrame | None,
     ) -> History:
-        uses = topic_uses(self._topic_lists(community, source, phrases))
+        uses = self._topic_uses(community, acts, source, phrases)
         if are_phrases := source == "keyphrases":
             uses = without_site_wide(uses, community)
         uses = taxonomy.roll_up(uses) if taxonomy else uses
-        return history_of(acts_of(community), uses, are_phrases)
+        return history_of(acts, uses, are_phrases)
 
     def _history_to_learn(
-        self, community: Community, taxonomy: Taxonomy | None, phrases: pl.DataFrame | None
+        self,
+        community: Community,
+        acts: Acts,
+        taxonomy: Taxonomy | None,
+        phrases: pl.DataFrame | None,
     ) -> History:
         if not len(community.members):
             raise NotEnoughDataError("no post or event names a member: add the posts' authors")
-        history = self._history(community, _topic_source(community), taxonomy, phrases)
+        history = self._history(community, acts, _topic_source(community), taxonomy, phrases)
         if not len(history.acts):
             raise NotEnoughDataError(
                 "no member has labels or has taken part in a post with tags or text: "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +21,10 @@ from tagfolk.progress import track
 # Beyond these sizes a sample is learned from. Every labelled member still counts as a neighbour.
 _MOST_MEMBERS = 12_000
 _MOST_CELLS = 600_000
+_MOST_CLEAR_LABELS = 5
+
+# The last ranking of each community, and the model that made it.
+_ranked: WeakKeyDictionary[Community, tuple["LabelModel", Ranking]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -52,23 +57,28 @@ class LabelModel:
     def rank(self, description: Description, top: int) -> Ranking:
         """Given labels come first, as certain. A member with no activity gets the commonest."""
         stages, given = self.stages(description), self.given
+        depth = max(top, _MOST_CLEAR_LABELS)
         place = rows_of(description.members, given.users)
 
         def score(members: np.ndarray) -> Scored:
             chances = list(stages(members).values())[-1]
             labelled = place[members] >= 0
             chances[labelled] = np.maximum(chances[labelled], given.truth[place[members[labelled]]])
-            best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
+            best = np.argsort(-chances, axis=1, kind="stable")[:, :depth]
             scores = np.take_along_axis(chances, best, axis=1)
             return np.repeat(members, best.shape[1]), best.ravel(), scores.ravel()
 
         parts = blocks(np.arange(len(description.members)))
         scored = track(map_parts(score, parts), "Labelling members", len(parts))
-        return rank(description.members, given.names, scored, top)
+        ranking = rank(description.members, given.names, scored, depth)
+        _ranked[description.community] = self, ranking.head(_MOST_CLEAR_LABELS)
+        return ranking.head(top)
 
     def clear_labels(self, community: Community) -> Ranking:
         """The labels that stand out for each member: near their best, and above the usual rate."""
-        found = self.rank(self.describe(community), 5)
+        model, found = _ranked.get(community, (None, None))
+        if found is None or model is not self:
+            found = self.rank(self.describe(community), _MOST_CLEAR_LABELS)
         best = found.score[np.searchsorted(found.member, found.member)]
         usual = self.second.blend.rates[found.interest]
         return found.where((found.score >= best / 2) & (found.score > usual))

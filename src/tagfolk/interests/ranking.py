@@ -29,6 +29,9 @@ class Ranking:
         rows = self.member, self.interest, self.score
         return Ranking(self.members, self.names, *(column[kept] for column in rows))
 
+    def head(self, top: int) -> "Ranking":
+        return self.where(best_of_groups(self.member, self.score, top))
+
     def per_member(self, name: str, values: pl.Series | np.ndarray) -> pl.Series:
         """A list column from one value for each row."""
         return as_lists(name, values, boundaries(np.bincount(self.member, None, len(self.members))))

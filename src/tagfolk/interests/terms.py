@@ -8,15 +8,10 @@ from scipy import sparse
 
 from tagfolk.community import Community
 from tagfolk.interests.history import topic_matrix
-from tagfolk.learning.graphs import (
-    sparse_counts,
-    strongest,
-    unit_rows,
-    with_values,
-)
+from tagfolk.learning.graphs import sparse_counts, strongest, unit_rows, with_values
 from tagfolk.learning.lists import boundaries
-from tagfolk.parallel import map_parts
-from tagfolk.text import Documents, analyse, documents_of
+from tagfolk.text import Documents, analyse
+from tagfolk.text.digests import digests_of
 from tagfolk.text.tokens import INLINE_CODE, TITLE
 
 _BUCKET_BITS = 22
@@ -65,7 +60,7 @@ def choose_terms(hashed: sparse.csr_array) -> Terms:
 def hashed_posts(community: Community, tags: pl.DataFrame) -> sparse.csr_array:
     """Posts by hash buckets. `tags`, in rows of `post` and `topic`, count as words of a title."""
     nothing = sparse.csr_array((0, _BUCKETS), dtype=np.float32)
-    text = sparse.vstack([nothing, *map_parts(_hashed, documents_of(community))], format="csr")
+    text = sparse.vstack([nothing, *digests_of(community, _hashed)], format="csr")
     names, tagged = topic_matrix(tags, community.post_count)
     return text + tagged @ hashed_names(names) if len(names) else text
 
