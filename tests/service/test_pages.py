@@ -46,11 +46,17 @@ def test_members_are_searched_sorted_filtered_and_paged(client, profile):
     assert names(page(client, "/members", sort="-expected", page=999))[-1] == hopeful[-1]
 
     wanted = named.filter(pl.col("interests").list.contains("roses"), pl.col("p_active") >= 0.5)
-    query = {"interest": "roses", "outlook": "staying"}
+    query = {"interest": " Roses", "outlook": "staying"}
     assert sorted(names(page(client, "/members", **query))) == sorted(wanted["name"]) != []
     exported = client.get("/export/members.csv", params=query).content
     assert sorted(pl.read_csv(exported)["user"]) == sorted(wanted["user"])
     assert client.get("/members?sort=body").status_code == 422
+
+
+def test_a_member_of_whom_nothing_is_known_is_shown_no_interests(client, profile):
+    assert client.get("/api/members/m001").json()["interests"]
+    assert not page(client, "/members", q="m001").xpath("//tbody//*[@class='chip']")
+    assert "Nothing is known" in page(client, "/members/m001").text_content()
 
 
 def test_an_exported_name_is_not_a_formula(client):

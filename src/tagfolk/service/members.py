@@ -49,7 +49,7 @@ class MemberDirectory:
             latest=pl.col("time").max(),
         )
         self.table = (
-            profile.with_names(profile.members)
+            profile.with_names(_without_guesses(profile))
             .join(counts, on="user", how="left", maintain_order="left")
             .with_columns(
                 pl.col("contributions", "recent").fill_null(0), key=search_key("name", "user")
@@ -65,7 +65,8 @@ class MemberDirectory:
     def find(self, query: MemberQuery) -> pl.DataFrame:
         table = matching(self.table, query.q)
         if query.interest:
-            table = table.filter(pl.col("interests").list.contains(query.interest.strip()))
+            interests = pl.col("interests").list.eval(pl.element().str.to_lowercase())
+            table = table.filter(interests.list.contains(query.interest.strip().lower()))
         if query.outlook:
             table = table.filter(OUTLOOKS[query.outlook][1])
         return ordered(table, query.sort)
@@ -116,6 +117,15 @@ class MemberDirectory:
         titles = dict(self._posts.select("id", "title").filter(is_parent).iter_rows())
         rows = ({**p, "title": p["title"] or titles.get(p["parent"])} for p in posts.to_dicts())
         return [row for row in rows if row["title"]]
+
+
+def _without_guesses(profile: Profile) -> pl.DataFrame:
+    """Of whom nothing is known, the model gives the site's interests. Pages show none."""
+    if "topics" not in profile.findings:
+        return profile.members
+    is_known = profile.findings["topics"]["topics"].list.len() > 0
+    lists = pl.col("interests", "interest_scores")
+    return profile.members.with_columns(pl.when(is_known).then(lists).otherwise(lists.list.head(0)))
 
 
 def _strongest_phrases(posts: pl.DataFrame, top: int = 12) -> list[str]:
