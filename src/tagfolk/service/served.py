@@ -77,10 +77,10 @@ class Location:
         models |= {job: model for job, (_, model) in files.items()}
         if self.folder:
             self.store = self.store or FeedbackStore(self.folder / FEEDBACK)
-            self.store.reserve()
         elif "tags" in files:
             self.store = self.store or FeedbackStore(Path(f"{files['tags'][0]}.{FEEDBACK}"))
         if self.store:
+            self.store.reserve()
             self.store.erase(_excluded_from(profile, models.get("tags")))
         served = Served(
             title=profile.summary["title"] if profile else ", ".join(f.name for f in self.files),
