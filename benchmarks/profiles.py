@@ -1,10 +1,8 @@
-"""The main job and cold starts, through the command: python benchmarks/profiles.py"""
+"""The main job on real communities, through the command: python benchmarks/profiles.py"""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 from common import DATA, measure_command, print_table
 
@@ -18,26 +16,13 @@ SOURCES = (
 )
 
 
-def measured(work, *arguments):
-    seconds, peak = measure_command(sys.executable, "-m", "tagfolk", *arguments)
-    return {"Work": work, "Seconds": seconds, "Peak GiB": peak}
-
-
-def rows(folder):
-    def profile(work, source):
-        return measured(work, "profile", DATA / source, "-qo", folder / Path(source).name)
-
-    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "kernels")):
-        yield profile("first run", SOURCES[0])
-        yield from (profile(source, source) for source in SOURCES)
-        yield measured("--help", "--help")
-        post = folder / "post.csv"
-        post.write_text("title,body\nHow long can I cellar a stout?,I have two bottles\n")
-        tagger = folder / Path(SOURCES[0]).name / "models" / "tags.tagfolk"
-        yield measured("one post, tags", "predict", tagger, post)
-        yield measured("one post, keyphrases", "predict", "builtin:keyphrases", post)
+def measured(source):
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = ["profile", DATA / source, "-qo", Path(scratch) / "profile"]
+        seconds, peak = measure_command(sys.executable, "-m", "tagfolk", *arguments)
+    return {"Source": source, "Seconds": seconds, "Peak GiB": peak}
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print_table(list(rows(Path(scratch))))
+    measured(SOURCES[0])  # Compiles the kernels, if no run has yet.
+    print_table([measured(source) for source in SOURCES])
