@@ -50,6 +50,15 @@ def test_top_and_min_precision(run, models, question):
     assert safe.rows[0]["tags"] == []
 
 
+def test_since_keeps_the_posts_that_as_of_drops(run, models):
+    dates = ["2020-05-31 23:59", "2020-06-01 00:00", None, "2021-01-01 00:00"]
+    pl.DataFrame({"title": QUESTION, "created": dates}).write_csv("dated.csv")
+    done = run("predict", models["tags"], "dated.csv", "--since", "2020-06-01")
+    assert [row["id"] for row in done.rows] == ["2", "4"]
+    assert "without a date: 1" in done.err
+    assert run("predict", models["tags"], "dated.csv", "--since", "2030-01-01").rows == []
+
+
 def test_kaggle_submission(run, models, question):
     run("predict", models["tags"], question, "--format", "kaggle", "--top", 2, "-o", "s.csv")
     (row,) = pl.read_csv("s.csv", infer_schema=False).to_dicts()
@@ -96,7 +105,7 @@ def test_import_honours_the_reading_options(run):
     )
     options = ["--column", "author=wer", "--exclude-user", "b", "--as-of", "2020-06-01"]
     for _ in range(2):
-        assert "1 posts" in run("import", "odd.csv", "-o", "folder", *options).out
+        assert "posts 1," in run("import", "odd.csv", "-o", "folder", *options).out
     assert tagfolk.read("folder").posts["author", "title"].rows() == [("a", "kept")]
 
 

@@ -16,7 +16,8 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseudo-
 
 # The command, except that it sends itself a signal when it comes to write the report.
 INTERRUPTED = """
-import os, sys, tagfolk.cli, tagfolk.report
+import os, signal, sys, tagfolk.cli, tagfolk.report
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
 tagfolk.report.render = lambda profile: os.kill(os.getpid(), int(sys.argv[1]))
 tagfolk.cli.main(sys.argv[2:])
 """
@@ -44,7 +45,7 @@ def test_completion_offers_the_jobs():
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_stopped_run_leaves_the_earlier_profile_and_is_resumed(run, example_profile, name):
     number = getattr(signal, name)
     Path("few.csv").write_text("title\nPruning climbing roses\nWatering cherry tomatoes\n")

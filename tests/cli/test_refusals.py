@@ -37,7 +37,12 @@ def test_training_option_of_another_job(run, posts, job, option, value):
 
 @pytest.mark.parametrize(
     ("job", "option", "value"),
-    [("growth", "--top", 2), ("keyphrases", "--min-precision", 0.9), ("tags", "--exclude", "x")],
+    [
+        ("growth", "--top", 2),
+        ("interests", "--since", "2020-01-01"),
+        ("keyphrases", "--min-precision", 0.9),
+        ("tags", "--exclude", "x"),
+    ],
 )
 def test_predicting_option_of_another_job(run, models, posts, job, option, value):
     run("predict", models[job], posts, option, value).refused(2, option, job)
@@ -80,9 +85,15 @@ def test_a_foreign_folder_is_refused_before_the_source_is_read(run, command):
     assert pl.read_parquet("theirs/posts.parquet").columns == ["mine"]
 
 
-def test_a_display_name_excludes_nobody_and_is_refused(run, example_folder):
+def test_a_slip_that_would_exclude_nobody_is_refused(run, example_folder):
     user, name = pl.read_csv(example_folder / "names.csv").row(0)
-    run("import", example_folder, "-o", "out", "--exclude-user", name).refused(2, user)
+    for typed in (name, f"@{name.lower()}", user.upper(), f"{user} ", f"m141,{user}"):
+        run("import", example_folder, "-o", "out", "--exclude-user", typed).refused(2, user)
+
+
+def test_since_needs_dates(run):
+    Path("undated.csv").write_text("title\nPruning roses\n")
+    run("predict", "builtin:keyphrases", "undated.csv", "--since", "2020-01-01").refused(1, "date")
 
 
 def test_unknown_tag_member_and_profile(run, example_profile):

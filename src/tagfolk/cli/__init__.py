@@ -1,5 +1,7 @@
 """The `tagfolk` command. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 
 from tagfolk.cli import model_commands, profile_commands, source_commands
@@ -22,4 +24,8 @@ COMMANDS: dict[str, Command] = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit with 0 when done, 1 on bad input and 2 on bad usage."""
+    # Imports make many objects and no garbage. Walking them, also on the way out, would take a
+    # third of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     make_app(COMMANDS)(arguments, prog_name="tagfolk")

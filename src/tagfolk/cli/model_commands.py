@@ -23,11 +23,13 @@ from tagfolk.cli.outputs import check_file
 from tagfolk.cli.results import check_table_file, deliver, show_evaluation, show_json, show_table
 from tagfolk.cli.session import Common
 from tagfolk.cli.terminal import doing
-from tagfolk.errors import UsageError
+from tagfolk.errors import InputError, UsageError
 from tagfolk.jobs import BUILTIN_KEYPHRASES, JOBS, load
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from tagfolk.community import Community
 
 log = logging.getLogger("tagfolk")
 
@@ -36,6 +38,7 @@ Job = Annotated[
 ]
 Submission = Literal["kaggle", "smp"]
 
+_JOBS_ON_POSTS = ("tags", "keyphrases")
 _SUBMITTED_JOBS = {"kaggle": ["tags"], "smp": ["keyphrases", "interests", "growth"]}
 
 
@@ -63,6 +66,9 @@ def predict(
     output: Table = None,
     top: Top = None,
     explain: Explain = False,
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="Tags, keyphrases: only posts from this date on.")
+    ] = None,
     min_precision: Annotated[
         float | None,
         Option(min=0, max=1, metavar="P", help="Tags: only those right at least this often."),
@@ -87,7 +93,11 @@ def predict(
         )
     known = signature(estimator.predict).parameters.keys() - ({"top"} if job == "growth" else set())
     options = applicable({"top": top, "min_precision": min_precision}, known, job)
-    batches = estimator.predict_batches(reading.read(sources), explain=explain, **options)
+    applicable({"since": since}, ["since"] if job in _JOBS_ON_POSTS else [], job)
+    community = reading.read(sources)
+    if since is not None:
+        community = _posts_since(community, since)
+    batches = estimator.predict_batches(community, explain=explain, **options)
     if format and output:
         _submit(batches, job, output)
     else:
@@ -161,6 +171,17 @@ def _load(model: str, exclude: list[str] | None) -> Any:
         stored = [estimator.exclude] if isinstance(estimator.exclude, str) else estimator.exclude
         estimator.set_params(exclude=[*(stored or ()), *(exclude or ())])
     return estimator
+
+
+def _posts_since(community: "Community", date: str) -> "Community":
+    from tagfolk.community import as_moment
+
+    start, created = as_moment(date), community.outline["created"]
+    if created.null_count() == len(created):
+        raise InputError("--since: no post has a date; name the column with --column created=NAME")
+    if created.has_nulls():
+        log.warning("--since: left out posts without a date: %d", created.null_count())
+    return community.with_posts((created >= start).fill_null(False).to_numpy())
 
 
 def _submit(batches: "Iterable[pl.DataFrame]", job: str, output: Path) -> None:

@@ -160,7 +160,19 @@ def _without(community: "Community", users: list[str]) -> "Community":
     for user in users:
         if user in community.members:
             continue
-        if ids := community.names.filter(name=user)["user"].to_list():
-            raise UsageError(f"{user!r} is a display name; give --exclude-user the id: {ids[0]}")
+        if meant := _ids_like(user, community):
+            raise UsageError(
+                f"--exclude-user takes one exact id, not a display name or a list; "
+                f"for {user!r} give {' and '.join(meant[:5])}"
+            )
         log.warning("--exclude-user: the sources have no member with the id %r", user)
     return community.without_members(users)
+
+
+def _ids_like(typed: str, community: "Community") -> list[str]:
+    """The members meant by a name, a mention, a list, or an id in the wrong case."""
+    words = [word.strip(" @").lower() for word in (typed, *typed.split(","))]
+    members, names = community.members, community.names
+    by_id = members.filter(members.str.to_lowercase().is_in(words))
+    by_name = names["user"].filter(names["name"].str.to_lowercase().is_in(words))
+    return sorted({*by_id, *by_name})

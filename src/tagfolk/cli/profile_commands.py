@@ -1,5 +1,6 @@
 """Commands that make a profile or use one."""
 
+import gc
 import logging
 import shutil
 from collections.abc import Iterator
@@ -67,10 +68,14 @@ def serve(
     apply_above: Annotated[
         float | None, Option(metavar="P", help="Write tags that score at least P to the forum.")
     ] = None,
+    include_restricted: Annotated[
+        bool, Option("--include-restricted", help="Tag a forum's restricted categories too.")
+    ] = False,
 ) -> None:
     """Start the web app and the HTTP API."""
     from tagfolk import service
 
+    gc.set_threshold(700)  # Python's own, as a server must free its garbage promptly.
     service.serve(
         paths,
         host=host,
@@ -78,6 +83,7 @@ def serve(
         allow_learn=allow_learn,
         discourse=discourse,
         apply_above=apply_above,
+        restricted=include_restricted,
         threads=common.threads,
     )
 

@@ -16,6 +16,8 @@ from tagfolk.parallel import thread_limit
 
 BAD_INPUT, BAD_USAGE = 1, 2
 
+_STOP_SIGNALS = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]
+
 # Native libraries read these once, when they are imported.
 _THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -38,9 +40,11 @@ class Common:
 @contextmanager
 def session(common: Common) -> Iterator[None]:
     with _ending_in_one_line(), ExitStack() as stack:
-        # As an exception, the signal unwinds every draft file, as Ctrl-C does.
-        earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        stack.callback(signal.signal, signal.SIGTERM, earlier)
+        # As an exception, a signal unwinds every draft file, as Ctrl-C does.
+        for stop in _STOP_SIGNALS:
+            if signal.getsignal(stop) == signal.SIG_DFL:  # `nohup` keeps its effect.
+                signal.signal(stop, lambda number, _: sys.exit(128 + number))
+                stack.callback(signal.signal, stop, signal.SIG_DFL)
         stack.enter_context(terminal.messages_shown(common.quiet))
         if common.threads:
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(common.threads)))

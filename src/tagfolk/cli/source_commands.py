@@ -32,8 +32,8 @@ def import_sources(
     for entry in account.entries:
         show_line(str(entry))
     show_line(
-        f"wrote {output}: {community.post_count:,} posts, {community.events.height:,} events, "
-        f"{community.labels.height:,} labelled members"
+        f"wrote {output}: posts {community.post_count:,}, events {community.events.height:,}, "
+        f"labelled members {community.labels.height:,}"
     )
 
 
