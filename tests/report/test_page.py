@@ -56,6 +56,11 @@ def test_long_texts_do_not_swell_the_report(example):
     assert len(render(with_texts(example, "x" * 20_000))) < 1_000_000
 
 
+def test_one_of_a_kind_is_singular():
+    page = html.fromstring(render(tagfolk.profile([{"title": "Pruning roses", "author": "a"}])))
+    assert [stat.text_content() for stat in page.find_class("stat")] == ["1member", "1thread"]
+
+
 def test_a_skipped_job_shows_its_reason():
     profile = tagfolk.profile(["Pruning climbing roses"])
     text = html.fromstring(render(profile)).text_content()
