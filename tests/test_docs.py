@@ -1,13 +1,17 @@
 """Run the manual's examples: every Python block, and the commands on the example community."""
 
+import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tagfolk.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,6 +48,32 @@ def test_shell_examples_run(page, tmp_path):
     subprocess.run(
         ["sh", "-ec", script], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True
     )
+
+
+@each_page
+def test_commands_on_outside_data_have_real_options(page):
+    for block in blocks(page, "sh"):
+        for line in re.findall(r'\btagfolk ((?:"[^"]*"|[^"\n|&])+)', block):
+            with pytest.raises(SystemExit) as ending:
+                main([*shlex.split(line, comments=True), "--help"])
+            assert ending.value.code == 0, line
+
+
+@pytest.mark.skipif(os.name == "nt" or not shutil.which("curl"), reason="needs a shell and curl")
+def test_curl_examples_get_results(example_profile, tmp_path):
+    calls = [block for page in PAGES for block in blocks(page, "sh") if block.startswith("curl ")]
+    assert calls
+    garden = shutil.copytree(example_profile, tmp_path / "garden")
+    command = [sys.executable, "-m", "tagfolk", "serve", garden, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = (re.search(r"127\.0\.0\.1:\d+", line) for line in server.stderr)
+            address = next(filter(None, said))[0]
+            for call in calls:
+                script = call.replace("127.0.0.1:8000", address)
+                assert json.loads(subprocess.check_output(["sh", "-ec", script]))["results"]
+        finally:
+            server.terminate()
 
 
 @each_page
