@@ -18,8 +18,8 @@ class FakeDiscourse:
         self.key, self.tag_objects = key, tag_objects
         self.page_size, self.chunk_size = page_size, chunk_size
         self.topics, self.restricted = {}, {2}
-        self.known_tags, self.max_tags = None, 5
-        self.requests, self.puts = [], []
+        self.muted, self.mega_topic_posts = set(), 10_000
+        self.requests = []
         self._failures, self._post_ids = [], count(101)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.forum = self
@@ -71,22 +71,28 @@ class FakeDiscourse:
             return 200, "<!DOCTYPE html>", {}
         path, query = url.path.removesuffix(".json"), parse_qs(url.query)
         if path == "/latest":
-            return 200, self._page(int(query.get("page", [0])[0]), has_key), {}
+            page, category = (int(query.get(key, [0])[0]) for key in ("page", "category"))
+            return 200, self._page(page, category, has_key), {}
+        if path == "/site":
+            return 200, {"categories": [{"id": n, "notification_level": 0} for n in self.muted]}, {}
         if match := re.fullmatch(r"/c/(\d+)/show", path):
             closed = int(match[1]) in self.restricted
             category = {"id": int(match[1]), "read_restricted": closed}
             return (403, {}, {}) if closed and not has_key else (200, {"category": category}, {})
-        match = re.fullmatch(r"/t/(?:-/)?(\d+)(/posts)?", path)
+        match = re.fullmatch(r"/t/(\d+)(/posts)?", path)
         topic = match and self.topics.get(int(match[1]))
         if not topic or not self._may_see(topic, has_key):
             return 403 if topic else 404, {"errors": ["Not found or not allowed."]}, {}
-        if method == "PUT":
-            return self._set_tags(topic, json.loads(body))
+        if match[2] and query.get("asc") == ["true"]:
+            posts = topic["posts"][int(query["post_number"][0]) :][: self.chunk_size]
+            return 200, {"id": topic["id"], "post_stream": {"posts": posts}}, {}
         if match[2]:
             posts = [post for post in topic["posts"] if str(post["id"]) in query["post_ids[]"]]
             return 200, {"id": topic["id"], "post_stream": {"posts": posts}}, {}
         posts = topic["posts"]
         stream = {"posts": posts[: self.chunk_size], "stream": [post["id"] for post in posts]}
+        if len(posts) >= self.mega_topic_posts:
+            stream = {"posts": stream["posts"], "isMegaTopic": True}
         return 200, self._about(topic) | {"post_stream": stream, "chunk_size": self.chunk_size}, {}
 
     def _post(self, topic, place, given):
@@ -113,33 +119,18 @@ class FakeDiscourse:
         tags = objects if self.tag_objects else topic["tags"]
         return about | {"tags": tags, "posts_count": len(topic["posts"])}
 
-    def _page(self, page, has_key):
+    def _page(self, page, category, has_key):
         topics = [topic for topic in self.topics.values() if self._may_see(topic, has_key)]
+        wanted = {category} if category else {t["category_id"] for t in topics} - self.muted
+        topics = [topic for topic in topics if topic["category_id"] in wanted]
         start, stop = page * self.page_size, (page + 1) * self.page_size
         listed = [
             self._about(topic) | {"posters": [{"user_id": topic["user_id"]}]}
             for topic in topics[start:stop]
         ]
-        more = {"more_topics_url": f"/latest?page={page + 1}"} if stop < len(topics) else {}
+        link = f"/latest?page={page + 1}" + (f"&category={category}" if category else "")
+        more = {"more_topics_url": link} if stop < len(topics) else {}
         return {"users": [], "topic_list": {"topics": listed, **more}}
-
-    def _set_tags(self, topic, body):
-        self.puts.append((topic["id"], body))
-        if any(isinstance(tag, dict) != self.tag_objects for tag in body["tags"]):
-            return 400, {"errors": ["The tags are in the wrong form."]}, {}
-        if sorted(_names(body.get("original_tags", topic["tags"]))) != sorted(topic["tags"]):
-            return 409, {"errors": ["The topic was edited by another user."]}, {}
-        tags = _names(body["tags"])
-        if self.known_tags is None:
-            tags = [tag if tag in topic["tags"] else re.sub("[+#.]", "", tag) for tag in tags]
-        else:
-            tags = [tag for tag in tags if tag in self.known_tags]
-        topic["tags"] = list(dict.fromkeys(tags))[: self.max_tags]
-        return 200, {"basic_topic": {"id": topic["id"], "title": topic["title"]}}, {}
-
-
-def _names(tags):
-    return [tag["name"] if isinstance(tag, dict) else tag for tag in tags]
 
 
 class _Handler(BaseHTTPRequestHandler):

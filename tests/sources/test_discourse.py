@@ -74,6 +74,20 @@ def test_restricted_categories_only_when_asked_for(forum):
     assert "restricted" in bodies and "secret" not in bodies
 
 
+def test_a_topic_too_long_to_list_its_posts(forum, write, account):
+    whole = sources.read(forum.url).posts
+    forum.mega_topic_posts = 10
+    assert sources.read(forum.url).posts.equals(whole)
+    sources.read(write("a.json", saved(forum, "/t/1.json")), account=account)
+    assert account.noted("does not hold").count == 29
+
+
+def test_muted_categories_are_read(forum):
+    whole = sources.read(forum.url).posts
+    forum.muted = {1}
+    assert sources.read(forum.url).posts.equals(whole)
+
+
 def test_a_public_forum_needs_no_key(forum, monkeypatch):
     monkeypatch.delenv("DISCOURSE_API_KEY")
     assert sources.read(forum.url).post_count == 27
@@ -111,7 +125,7 @@ def test_the_key_stays_with_the_forum(forum, refusal):
         forum.fail_next(302, {"Location": f"{other.url}/latest.json"})
         assert "another site" in refusal(forum.url)
         page = {"topic_list": {"topics": [{"id": 1}], "more_topics_url": f"{other.url}/latest"}}
-        forum.fail_next(200, body=page)
+        forum.fail_next(200, body=page, after=1)
         assert "another site" in refusal(forum.url)
         assert other.requests == []
 
@@ -127,7 +141,7 @@ def test_failures_get_one_line_without_secrets(forum, refusal):
     assert "DISCOURSE_API_KEY" in message and KEY not in message and "hunter2" not in message
     forum.fail_next(200, body="<html>")
     assert "not JSON" in refusal(forum.url)
-    forum.fail_next(200, body={"topic_list": 3})
+    forum.fail_next(200, body={"topic_list": 3}, times=2)
     assert "not JSON as Discourse writes it" in refusal(forum.url)
 
 

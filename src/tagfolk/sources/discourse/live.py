@@ -27,6 +27,7 @@ from tagfolk.sources.parts import Part, Reading
 
 _TOPICS_A_BATCH = 2000
 _POSTS_A_REQUEST = 20
+_MUTED = 0
 # A post can be hidden without a trace in the list of topics, so saved topics go stale.
 _RESUME_WITHIN_SECONDS = 2 * 24 * 3600
 _SIGNS_OF_CHANGE = ("title", "tags", "category_id", "posts_count", "bumped_at", "last_posted_at")
@@ -60,14 +61,18 @@ def forum_parts(url: str, reading: Reading) -> Iterator[Part]:
 
 def _listed_topics(client: DiscourseClient) -> list[Json]:
     """Oldest first, so that new activity does not shift the pages."""
+    latest = "/latest.json?order=created&ascending=true&per_page=100"
+    # The list leaves out a category that is muted, unless it is asked for.
+    categories = client.get("/site.json").get("categories") or ()
+    muted = [one["id"] for one in categories if one.get("notification_level") == _MUTED]
     topics: dict[int, Json] = {}
     followed = set()
-    link = "/latest.json?order=created&ascending=true&per_page=100"
-    while link and link not in followed:
-        followed.add(link)
-        page = client.get(link)["topic_list"]
-        topics |= {topic["id"]: topic for topic in page["topics"]}
-        link = page["topics"] and page.get("more_topics_url")
+    for link in (latest, *(f"{latest}&category={number}" for number in muted)):
+        while link and link not in followed:
+            followed.add(link)
+            page = client.get(link)["topic_list"]
+            topics |= {topic["id"]: topic for topic in page["topics"]}
+            link = page["topics"] and page.get("more_topics_url")
     return list(topics.values())
 
 
@@ -75,18 +80,31 @@ def _fetched(client: DiscourseClient, listed: Json) -> Json:
     try:
         topic = client.get(f"/t/{listed['id']}.json")
         stream = topic["post_stream"]
-        present = {post["id"] for post in stream["posts"]}
-        absent = [post for post in stream.get("stream", ()) if post not in present]
-        for start in range(0, len(absent), _POSTS_A_REQUEST):
-            wanted = {"post_ids[]": absent[start : start + _POSTS_A_REQUEST]}
-            more = client.get(f"/t/{listed['id']}/posts.json", wanted)
-            stream["posts"] += more["post_stream"]["posts"]
+        stream["posts"] += _later_posts(client, f"/t/{listed['id']}/posts.json", stream)
     except DiscourseError as error:
         # A 403 may also mean that the key was revoked, which must not pass as an empty forum.
         if error.status in (404, 410) or (error.status == 403 and client.get("/latest.json")):
             return {"deleted_at": "since it was listed"}
         raise DiscourseError(f"{error} (a rerun goes on from here)", error.status) from None
     return public_extract(topic)
+
+
+def _later_posts(client: DiscourseClient, path: str, stream: Json) -> list[Json]:
+    """The posts that a topic's first page lacks."""
+    present = {post["id"] for post in stream["posts"]}
+    absent = [post for post in stream.get("stream", ()) if post not in present]
+    later = []
+    for start in range(0, len(absent), _POSTS_A_REQUEST):
+        wanted = {"post_ids[]": absent[start : start + _POSTS_A_REQUEST]}
+        later += client.get(path, wanted)["post_stream"]["posts"]
+    # From 10,000 posts on, a topic lists no ids, and each page follows from the one before.
+    page = stream["posts"] if stream.get("isMegaTopic") else []
+    while page:
+        reply = client.get(path, {"post_number": page[-1]["post_number"], "asc": "true"})
+        page = [post for post in reply["post_stream"]["posts"] if post["id"] not in present]
+        present.update(post["id"] for post in page)
+        later += page
+    return later
 
 
 class _SavedTopics:

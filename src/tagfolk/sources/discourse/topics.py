@@ -100,6 +100,9 @@ class Forum:
                 number = reply.get("id") or posts[0]["topic_id"]
                 topic = self._add_topic(reply | {"id": number}, origin)
                 topic["expected"] = max(topic["expected"], len(ids))
+                if reply["post_stream"].get("isMegaTopic"):  # It lists no ids.
+                    count = str(reply.get("posts_count"))
+                    topic["expected"] = int(count) if count.isdecimal() else 0
                 for post in posts:
                     self._add_post(topic, post)
             for post in [reply] if _is_bare_post(reply) else reply.get("latest_posts") or ():
