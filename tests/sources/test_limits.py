@@ -1,5 +1,6 @@
 import gzip
 import zipfile
+from unittest.mock import patch
 
 import py7zr
 import pytest
@@ -53,6 +54,17 @@ def test_an_archive_writes_nothing(tmp_path, monkeypatch):
         archive.writestr(f"{tmp_path}/absolute.csv", "id,title\n2,b\n")
     assert sources.read("a.zip").post_count == 2
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.zip", "inner"]
+
+
+@pytest.mark.parametrize("words", [1, 100_000])
+def test_tables_in_a_solid_archive_cost_one_pass(tmp_path, words):
+    with py7zr.SevenZipFile(tmp_path / "a.7z", "w") as archive:
+        for number in range(5):
+            archive.writestr(f"id,body\n{number},{'tea ' * words}\n", f"part{number}.csv")
+    extract = py7zr.SevenZipFile.extract
+    with patch.object(py7zr.SevenZipFile, "extract", autospec=True, side_effect=extract) as passes:
+        bodies = sources.read(tmp_path / "a.7z").posts["body"]
+    assert bodies.to_list() == ["tea " * words] * 5 and passes.call_count == 1
 
 
 def test_front_matter_aliases_do_not_multiply(write, refusal):

@@ -39,8 +39,51 @@ def test_splitting_at_spaces_is_reported(posts, account):
 
 
 def test_commas_that_first_appear_late_are_reported(posts, account, small_chunks):
-    posts("title,tags\n" + "a,green tea\n" * 20 + 'b,"green tea,milk"\n')
+    posts("title,tags\n" + "a,c++ .net\n" * 20 + 'b,"green tea,milk"\n')
     assert "row 22" in account.noted("repaired lists with commas").example
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        (["Is green tea bitter?,green tea", "b,tea"], ["green tea"]),
+        (["a,Machine Learning", "b,Deep Learning", "c,Python"], ["Machine Learning"]),
+        (["a,food and drink"], ["food and drink"]),
+        (["Using python pandas,python pandas", "b,python", "c,pandas"], ["python", "pandas"]),
+        (["a,php file-upload"] * 5, ["php", "file-upload"]),
+        (["机器学习 入门,机器学习 入门", "b,爬虫 代理"], ["机器学习", "入门"]),
+    ],
+)
+def test_a_tag_of_several_words_is_told_from_several_tags(posts, rows, first):
+    assert posts("\n".join(["title,tags", *rows]))["tags"][0].to_list() == first
+
+
+def test_words_that_always_come_together_are_ambiguous_but_on_kaggle(posts, write, refusal):
+    rows = "".join(f"{number},a,b,rust cargo\n" for number in range(5))
+    message = refusal(write("a.csv", "id,title,body,labels\n" + rows))
+    assert "row 2: 'rust cargo' in column 'labels' could be one item or several" in message
+    assert posts("Id,Title,Body,Tags\n" + rows)["tags"][0].to_list() == ["rust", "cargo"]
+    ended = "id,title,body,labels\n" + rows.replace("rust cargo", "[rust cargo]")
+    assert posts(ended)["tags"][0].to_list() == ["rust cargo"]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+@pytest.mark.parametrize("before", [0, 40])
+def test_stray_quotes_in_a_raw_tsv_join_no_rows(posts, small_chunks, before, end):
+    titles = ["tea"] * before + ['"Why so', "b", 'A nail of 5"']
+    text = "id\ttitle\n" + "\n".join(f"{n}\t{title}" for n, title in enumerate(titles, 1))
+    assert posts(text + end, "a.tsv")["title"].to_list() == titles
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_quoted_tsv_keeps_its_line_breaks(posts, end):
+    assert posts('id\ttitle\n1\t"a\nb"' + end, "a.tsv")["title"].to_list() == ["a\nb"]
+
+
+@pytest.mark.parametrize("link", ["{}", '{{\r\n  ""id"": {},\r\n  ""title"": ""a""\r\n}}'])
+def test_data_explorers_links_are_ids(posts, link):
+    text = f'Post Link,User Link,Body\r\n"{link.format(371)}","{link.format(49)}","b"'
+    assert posts(text)["id", "author"].rows() == [("371", "49")]
 
 
 def test_one_tag_or_interest_a_cell_keeps_its_spaces(posts, write):

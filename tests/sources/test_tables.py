@@ -5,6 +5,7 @@ import json
 import logging
 import zipfile
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import pandas as pd
 import polars as pl
@@ -50,7 +51,7 @@ def test_csv_as_people_save_it(write, text):
     assert rows_of(write("export.csv", text)) == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_encodings(write, encoding):
     assert rows_of(write("export.csv", CSV, encoding)) == ROWS
 
@@ -72,7 +73,7 @@ def test_encodings(write, encoding):
         ("Python的list", "gbk"),
         pytest.param("如何在家裡煮咖啡" * 20, "big5", id="big5"),
         pytest.param("コーヒーの入れ方" * 20, "cp932", id="cp932"),
-        pytest.param("Как сварить кофе?" * 20, "cp1251", id="cp1251"),
+        pytest.param("Some English. " * 900 + "机器学习入门", "gbk", id="little-gbk"),
         pytest.param("It’s a naïve résumé." * 50, "cp1252", id="cp1252"),
     ],
 )
@@ -89,9 +90,15 @@ def test_an_encoding_can_be_named(write):
         sources.read(path, encoding="klingon")
 
 
-def test_one_bad_byte_does_not_garble_a_utf8_file(write, refusal):
-    data = "title\nCafé crème brûlée à Zürich\n".encode() + b"half \xc3 a sign\n"
-    assert "near byte 44" in refusal(write("export.csv", data))
+def test_a_bad_byte_is_placed(write, refusal):
+    data = ("title\n" + "Café crème à Zürich\n" * 500).encode()
+    assert f"near byte {len(data):,}: not valid utf-8" in refusal(write("a.csv", data + b"\xc3 a"))
+
+
+def test_ascii_is_utf8_until_it_shows_otherwise(write, monkeypatch):
+    monkeypatch.setattr("tagfolk.sources.files.SAMPLE_BYTES", 20)
+    path = write("a.csv", "title\n" + "tea\n" * 20 + "咖啡\n")
+    assert sources.read(path).posts["title"][-1] == "咖啡"
 
 
 def test_compressed_files_and_standard_input(write, monkeypatch):
@@ -153,7 +160,8 @@ def test_spaces_separate_tags_only_where_nothing_else_does(write):
         "20200314150900",
         "2020年3月14日 15:09",
         "14/03/2020 15:09",
-        "14.03.20 15:09",
+        "14.03.2020 15:09",
+        "20年3月14日 15:09",
         "3/14/2020 3:09 PM",
         "March 14th, 2020 at 3:09pm",
         "Sat, 14 Mar 2020 15:09:00 +0000",
@@ -181,6 +189,32 @@ def test_an_ambiguous_date_is_never_guessed(write, refusal):
     assert "t.csv, row 3: '03/04/2020'" in message and "--day-first" in message
     assert sources.read(path, day_first=True).posts["created"][1].month == 4
     assert sources.read(path, day_first=False).posts["created"][1].month == 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "day_first", "first"),
+    [
+        (["21/03/14", "21/03/31"], False, "2021-03-14"),
+        (["21/03/14", "98/12/01"], None, "2021-03-14"),
+        (["21/03/14", "21/3/5"], None, "2021-03-14"),
+        (["21/03/14"], True, "2014-03-21"),
+        (["21.03.14", "1.4.14"], None, "2014-03-21"),
+        (["21-03-14", "21-03-99"], None, "2014-03-21"),
+        (["03/21/14"], None, "2014-03-21"),
+        (["03/04/14"], False, "2014-03-04"),
+    ],
+)
+def test_two_digit_years(write, cells, day_first, first):
+    assert f"{column(write, 'created', *cells, day_first=day_first)[0]:%F}" == first
+
+
+def test_a_year_far_ahead_settles_the_order(write, refusal):
+    with patch("tagfolk.sources.dates.datetime") as clock:
+        clock.now.return_value = datetime(2025, 1, 1)
+        assert column(write, "created", "21/03/14", "21/03/30")[0].year == 2021
+        assert column(write, "created", "21/03/14", "30/03/14")[0].year == 2014
+    message = refusal(write("t.csv", "title,date\na,21/03/14\nb,22/04/15\n"))
+    assert "row 2: '21/03/14' in column 'date' could be day first or year first" in message
 
 
 def test_a_much_later_row_settles_the_dates(write, small_chunks):

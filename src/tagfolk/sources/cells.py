@@ -21,6 +21,8 @@ def ids(values: pl.Series, batch: Part, account: Account) -> pl.Series:
         return values.cast(pl.String)
     text = values.str.strip_chars()
     text = _unless(text == "", text)
+    if text.str.starts_with("{").any():  # Data Explorer's links, in a result that it had cached.
+        text = text.str.extract(r'(?i)^\{\s*"id":\s*(-?\d+)').fill_null(text)
     if text.count() and text.str.ends_with("0").all() and text.str.contains(r"^-?\d+[.,]0$").all():
         example = batch.example_of(text, text.is_not_null())
         account.note("repaired", "ids written as decimals", example, text.count())
@@ -71,6 +73,8 @@ def numbers(values: pl.Series, batch: Part, is_share: bool) -> pl.Series:
 
 
 def _spelled_numbers(given: pl.Series, batch: Part, is_share: bool) -> pl.Series:
+    if (bare := given.cast(pl.Float64, strict=False)).null_count() == given.null_count():
+        return bare
     given = given.str.normalize("NFKC")
     text = given.str.replace_all(r"[$€£¥\s']|%$", "").str.replace("−", "-")
     text = text.str.replace(r"^\((.*)\)$|^(.+)-$", "-$1$2")  # Accountants' negatives.

@@ -7,13 +7,14 @@ from tagfolk.errors import InputError, UsageError
 from tagfolk.sources.account import quoted
 from tagfolk.sources.parts import Reading
 
-_MEMBER = "userid memberid username member uid customerid customer 用户 用户id 用户名"
+_MEMBER = "userid memberid userlink username member uid customerid customer 用户 用户id 用户名"
 _TIME = "createdat creationdate createddate createdon createdutc createtime timestamp datetime date"
 
 # Names are compared in lower case, without spaces and signs. An earlier name wins.
 _NAMES = {
     "posts": {
-        "id": "id postid questionid documentid docid articleid blogid contentid topicid 编号",
+        "id": "id postid postlink questionid documentid docid articleid blogid contentid "
+        "topicid 编号",
         "parent": "parent parentid parentpostid replyto inreplyto",
         "author": f"author authorid owneruserid ownerid owner user {_MEMBER} authorname "
         "postauthor createdby 作者",
@@ -28,7 +29,7 @@ _NAMES = {
     "events": {
         "user": f"user {_MEMBER} actor actorid sender follower source from",
         "kind": "kind eventtype event action type activity behavior behaviour 类型 行为",
-        "post": "post postid itemid item blogid topicid",
+        "post": "post postid postlink itemid item blogid topicid",
         "other": "other otherid otheruser otheruserid targetuser targetuserid target recipient "
         "followee to",
         "time": f"time created {_TIME} eventtime 时间 日期",

@@ -5,9 +5,7 @@ import gzip
 import io
 import lzma
 import os
-import shutil
 import sys
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -18,7 +16,7 @@ from typing import IO, Any
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
 from tagfolk.sources.account import first_line
-from tagfolk.sources.files import File, failures_named
+from tagfolk.sources.files import File, failures_named, temporary_copy
 from tagfolk.sources.parts import Reading
 
 ARCHIVE_ENDINGS = (".7z", ".001", ".zip")
@@ -38,11 +36,12 @@ def path_of(source: str | Path) -> Path:
 def files_in(source: str | Path, reading: Reading, stack: ExitStack) -> list[File]:
     """The files of a folder or an archive, or the one file. `stack` keeps them open."""
     path = path_of(source)
-    with failures_named(str(source)):
+    name = "standard input" if str(source) == "-" else str(source)
+    with failures_named(name):
         if str(source) == "-":
             if sys.stdin is None or sys.stdin.isatty():
-                raise InputError("standard input: nothing is piped in; pipe a file, or name one")
-            file = _copy_of(sys.stdin.buffer, "standard input", reading, stack)
+                raise InputError(f"{name}: nothing is piped in; pipe a file, or name one")
+            file = _copy_of(sys.stdin.buffer, name, reading, stack)
         elif path.is_dir():
             found = sorted(inner.relative_to(path) for inner in path.rglob("*") if inner.is_file())
             return [
@@ -54,7 +53,7 @@ def files_in(source: str | Path, reading: Reading, stack: ExitStack) -> list[Fil
             file = _on_disk(path, Path(path.name), reading)
         else:
             # A pipe, such as the shell's <(...), can be read only once.
-            file = _copy_of(stack.enter_context(path.open("rb")), str(source), reading, stack)
+            file = _copy_of(stack.enter_context(path.open("rb")), name, reading, stack)
     return unpacked(file, stack)
 
 
@@ -90,14 +89,13 @@ def _on_disk(path: Path, inner: Path, reading: Reading) -> File:
 
 
 def _copy_of(stream: IO[bytes], name: str, reading: Reading, stack: ExitStack) -> File:
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(stream, copy)
+    copy = stack.enter_context(temporary_copy(stream))
 
     def rewound() -> nullcontext[IO[bytes]]:
         copy.seek(0)
         return nullcontext(copy)
 
-    return File(name, PurePosixPath("input"), copy.tell(), rewound, reading, on_disk=True)
+    return File(name, PurePosixPath("input"), copy.seek(0, 2), rewound, reading, on_disk=True)
 
 
 def _by_ending(file: File) -> File:

@@ -40,14 +40,23 @@ class Dialect:
         others += [replace(self, quoted=False)] if self.separator in ("\t", _NO_SEPARATOR) else []
         return next((one for one in [self, *others] if others and one._is_sound(data)), self)
 
+    def without_stray_quotes(self, data: bytes, width: int) -> "Dialect":
+        """A TSV file has no quoting if every line is a whole row, yet quotes would join cells."""
+        if not (self.quoted and self.separator == "\t" and b'"' in data):
+            return self
+        lines = _as_text(data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1])
+        even = rf"\A(?:(?:[^\t\r\n]*(?:\t[^\t\r\n]*){{{width - 1}}})?[\r\n])*\z"
+        joining = r'(?:\A|[\t\r\n])"(?:[^"\t\r\n]|"")*[\t\r\n][^"]*"'
+        is_raw = all(lines.str.contains(pattern)[0] for pattern in (even, joining))
+        return replace(self, quoted=False, escape=None) if is_raw else self
+
     def end_of_rows(self, data: bytes) -> int:
         """How many bytes are whole, well-formed rows."""
         if self.quoted and not (self.escape or self.padded) and (end := self._standard_end(data)):
             return end
         cell = self._cell()
         rows = rf"\A(?:{cell}(?:[{self.separator}]{cell})*(?:\r\n|\n|\r))*"
-        text = pl.Series([data], dtype=pl.Binary).cast(pl.String)
-        return len(data) - text.str.replace(rows, "").str.len_bytes()[0]
+        return len(data) - _as_text(data).str.replace(rows, "").str.len_bytes()[0]
 
     def rows(self, text: str) -> Iterator[list[str]]:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.ROW_BYTES))
@@ -91,3 +100,8 @@ class Dialect:
         spaces = " " * self.padded
         start = rf'{" *" * self.padded}(?:[^"{spaces}{self.separator}\r\n]{bare}*)?'
         return f'(?:{self._opened()}" *|{start})'
+
+
+def _as_text(data: bytes) -> pl.Series:
+    """For Polars' patterns, which take linear time and are far quicker than Python's."""
+    return pl.Series([data], dtype=pl.Binary).cast(pl.String)

@@ -1,4 +1,4 @@
-"""Times in any usual spelling, as UTC. Polars parses; a day and a month are never guessed."""
+"""Times in any usual spelling, as UTC. Polars parses; the order of a date's numbers is no guess."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ _PLAIN_DAYS = [
     "%Y/%m/%d",
     "%Y.%m.%d",
     "%Y年%m月%d日",
+    "%y年%m月%d日",
     "%d %B %y",
     "%d %B %Y",
     "%B %d %Y",
@@ -28,7 +29,9 @@ _CLOCKS = (" %H:%M:%S%.f", "", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", " %H%M%
 _ZONES = ("", "%#z")
 _FORMATS = ["".join(pieces) for pieces in product(_PLAIN_DAYS, _CLOCKS, _ZONES)]
 _ISO_FORMATS = [f"%F{gap}%T%.f{zone}" for gap in "T " for zone in _ZONES]
-_NUMERIC_DAY = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
+_NUMERIC_DAY = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d?)\b"
+# Where the year, the month and the day stand in such a date.
+_ORDERS = {"day first": (2, 1, 0), "month first": (2, 0, 1), "year first": (0, 1, 2)}
 _RESPELLINGS = (
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", ""),
     (r"^(\w{3} +\d+) (\d\d:.*) (\d{4})$", "$1 $3 $2"),
@@ -54,18 +57,22 @@ _EXCEL_DAYS_BEFORE_1970 = 25569
 
 
 class AmbiguousDateError(InputError):
-    """So far, the column could be day first or month first."""
+    """So far, the column's dates can be read in more than one order."""
 
 
 class DateColumn:
-    """Reads one column batch by batch, and remembers whether its days come first."""
+    """Reads one column batch by batch, and remembers the orders that its dates still allow.
+
+    `day_first` says whether the day stands before the month.
+    """
 
     def __init__(self, day_first: bool | None) -> None:
-        self._day_first = day_first
+        self._is_told = day_first is not None
+        self._orders = [name for name in _ORDERS if day_first in (None, name == "day first")]
 
     @property
     def is_settled(self) -> bool:
-        return self._day_first is not None
+        return len(self._orders) == 1
 
     def read(self, values: pl.Series, part: Part) -> pl.Series:
         if values.dtype == pl.String:
@@ -92,20 +99,41 @@ class DateColumn:
         return times
 
     def _with_year_first(self, text: pl.Series, part: Part) -> pl.Series:
-        fields = text.str.extract_groups(_NUMERIC_DAY).struct.unnest()
-        first, second, year = (field.cast(pl.Int32, strict=False) for field in fields)
-        if self._day_first is None and ((first > 12).any() or (second > 12).any()):
-            self._day_first = bool((first > 12).sum() >= (second > 12).sum())
-        if self._day_first is None and (differ := first != second).any():
-            raise AmbiguousDateError(
-                f"{part.example_of(text, differ)} in column {text.name!r} could be day first or "
-                "month first; say which with --day-first or --month-first"
-            )
-        century = pl.when(year >= 100).then(0).when(year < 69).then(2000).otherwise(1900)
-        day, month = (first, second) if self._day_first else (second, first)
-        rest = text.str.replace(_NUMERIC_DAY, "")
-        respelled = pl.format("{}-{}-{}{}", century + year, month, day, rest)
-        return pl.select(pl.coalesce(respelled, text).alias(text.name)).to_series()
+        fields = text.str.extract_groups(_NUMERIC_DAY).struct.unnest().get_columns()
+        if not fields[0].count():
+            return text
+        days = {name: _days(*(fields[at] for at in _ORDERS[name])) for name in self._orders}
+        doubts = {name: _doubts(days[name]) for name in days}
+        least = min(doubts.values())
+        self._orders = [name for name in days if doubts[name] == least]
+        if self._is_told or least[0] > fields[0].null_count():  # Some date is then refused.
+            del self._orders[1:]
+        likeliest = days[self._orders[0]]
+        for other in self._orders[1:]:
+            if (differ := days[other] != likeliest).any():
+                raise AmbiguousDateError(
+                    f"{part.example_of(text, differ)} in column {text.name!r} could be "
+                    f"{' or '.join(self._orders)}; say which of day and month comes first with "
+                    "--day-first or --month-first, or write it as YYYY-MM-DD"
+                )
+        respelled = likeliest.cast(pl.String) + text.str.replace(_NUMERIC_DAY, "")
+        return pl.select(
+            pl.when(fields[0].is_null()).then(text).otherwise(respelled.fill_null("?"))
+        ).to_series()
+
+
+def _days(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
+    """Null where there is no such day."""
+    century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
+    long_year = pl.when(year.str.len_bytes() > 2).then(year).otherwise(century + year)
+    iso = pl.format("{}-{}-{}", long_year, month.str.zfill(2), day.str.zfill(2))
+    whole = pl.when(iso.str.len_bytes() == len("YYYY-MM-DD")).then(iso)
+    return pl.select(whole.str.to_date("%F", strict=False)).to_series()
+
+
+def _doubts(days: pl.Series) -> tuple[int, bool]:
+    """What speaks against an order: days that do not exist, and then years that are far off."""
+    return days.null_count(), (days.dt.year() > datetime.now(UTC).year + 1).any()
 
 
 def with_clock(days: pl.Series, clocks: pl.Series, otherwise: pl.Series) -> pl.Series:

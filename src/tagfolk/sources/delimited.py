@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import cast
 
 import polars as pl
@@ -21,8 +21,9 @@ from tagfolk.sources.sheets import without_filler
 from tagfolk.sources.tables import Table
 from tagfolk.storage.tables import FORMULA_START
 
-# A row, whatever its separator. A quoted cell may hold line breaks.
-_LINE = rf'(?:(?<![^{SEPARATORS}\r\n])"(?:[^"]|"")*+"|[^\r\n])*+(?:\r\n|\r|\n|$)'
+# A row, whatever its separator. A quoted cell may hold line breaks. The groups are atomic because
+# `*+` on a group never ends in Python 3.11.2, which Debian 12 ships.
+_LINE = rf'(?>(?:(?<![^{SEPARATORS}\r\n])"(?>(?:[^"]|"")*)"|[^\r\n])*)(?:\r\n|\r|\n|$)'
 
 
 def delimited_parts(file: File) -> Iterator[Part]:
@@ -43,40 +44,43 @@ def _batches(
     file: File, skip: int, dialect: Dialect, places: dict[str, int], width: int
 ) -> Iterator[Part]:
     number, rest = skip + 1, b""
-    for index, chunk in enumerate(file.chunks()):
-        if index == 0:
-            chunk = chunk[
-                sum(len(line[0]) for line in islice(re.finditer(_LINE.encode(), chunk), skip)) :
-            ]
-            dialect = dialect.fitted_to(chunk)
-            if not dialect.quoted:
-                what = "files with unpaired quotes, all now read as text"
-                file.reading.account.note("repaired", what, file.name)
+    for index, (chunk, following) in enumerate(pairwise(chain(file.chunks(), [b""]))):
         data = rest + chunk
+        if index == 0:
+            above = islice(re.finditer(_LINE.encode(), data), skip)
+            data = data[sum(len(line[0]) for line in above) :]
+            dialect = dialect.fitted_to(data)
+        is_unended = not following and data[-1:] not in b"\r\n"
+        data += b"\n" * is_unended
+        dialect = dialect.without_stray_quotes(data, width)
         # A last CR may be half of a line end.
-        end = dialect.end_of_rows(data.removesuffix(b"\r"))
-        if end:
-            yield (batch := _parsed(data[:end], file, number, dialect, places, width))
-            number += batch.rows.height
-        rest = data[end:]
-        if len(rest) > limits.ROW_BYTES:
-            remedy = "look for a stray quote in it"
-            raise limits.too_large(
-                f"{file.name}, row {number}", "the row", limits.ROW_BYTES, remedy
+        end = dialect.end_of_rows(data.removesuffix(b"\r") if following else data)
+        batch = _parsed(data[:end], file, number, dialect, places, width)
+        number, rest = number + batch.rows.height, data[end:]
+        if rest and not following:
+            raise InputError(
+                f"{file.name}, row {number}: a quoted cell does not end where it should; if the "
+                'file is not cut short, write each quote inside such a cell as ""'
             )
-    if not rest:
-        return
-    if dialect.end_of_rows(rest + b"\n") <= len(rest):
-        raise InputError(
-            f"{file.name}, row {number}: a quoted cell does not end where it should; if the file "
-            'is not cut short, write each quote inside such a cell as ""'
-        )
-    if rest.strip() and not rest.endswith(b"\r") and len(next(dialect.rows(rest.decode()))) < width:
-        raise InputError(
-            f"{file.name}, row {number}: the file ends in the middle of a row; export it again, "
-            "or end the row with a line break if it is whole"
-        )
-    yield _parsed(rest + b"\n", file, number, dialect, places, width)
+        if is_unended and _is_cut(data, dialect, width):
+            raise InputError(
+                f"{file.name}, row {number - 1}: the file ends in the middle of a row; export it "
+                "again, or end the row with a line break if it is whole"
+            )
+        if len(rest) > limits.ROW_BYTES:
+            place, remedy = f"{file.name}, row {number}", "look for a stray quote in it"
+            raise limits.too_large(place, "the row", limits.ROW_BYTES, remedy)
+        if end:
+            yield batch
+    if not dialect.quoted:
+        what = "files with unpaired quotes, all now read as text"
+        file.reading.account.note("repaired", what, file.name)
+
+
+def _is_cut(data: bytes, dialect: Dialect, width: int) -> bool:
+    """Whether the last row lacks cells."""
+    last = data[dialect.end_of_rows(data[:-1]) :].decode()
+    return bool(last.strip()) and len(next(dialect.rows(last))) < width
 
 
 def _parsed(

@@ -1,14 +1,17 @@
 """A file to read, wherever it lies: on disk, in an archive, gzipped or on standard input."""
 
 import codecs
+import errno
+import io
 import lzma
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import IO
 from zipfile import BadZipFile
@@ -16,15 +19,18 @@ from zipfile import BadZipFile
 import polars as pl
 
 from tagfolk import progress
-from tagfolk.errors import InputError
+from tagfolk.errors import InputError, OutputError
 from tagfolk.sources import limits
 from tagfolk.sources.account import first_line
-from tagfolk.sources.encodings import as_utf8, encoding_of
+from tagfolk.sources.encodings import SAMPLE_BYTES, as_utf8, encoding_of
 from tagfolk.sources.parts import ROW, Part, Reading
 
 # Larger pieces are slower: their memory is not reused, and they do not stay in the cache.
 CHUNK_BYTES = 8 << 20
-_HEAD_BYTES = 64 << 10
+HEAD_BYTES = 64 << 10
+# One wide character slows the decoding of its whole piece, so these are smaller still.
+_DECODED_BYTES = 8 << 10
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -62,25 +68,21 @@ class File:
     @contextmanager
     def open_seekable(self) -> Iterator[IO[bytes]]:
         """For formats whose index is at the end."""
-        with self.open() as stream:
-            if self.on_disk:
-                yield stream
-                return
-            with tempfile.TemporaryFile() as copy:
-                shutil.copyfileobj(stream, copy)
-                copy.seek(0)
-                yield copy
+        with (
+            self.open() as stream,
+            nullcontext(stream) if self.on_disk else temporary_copy(stream) as seekable,
+        ):
+            yield seekable
 
     @cached_property
     def start(self) -> bytes:
         with self.open() as stream:
-            return stream.read(_HEAD_BYTES)
+            return stream.read(HEAD_BYTES)
 
     @cached_property
     def head(self) -> str:
         """The text that the file begins with, for telling formats apart."""
-        is_cut = len(self.start) == _HEAD_BYTES
-        encoding = self.reading.encoding or encoding_of(self.start, is_cut)
+        encoding = self.reading.encoding or encoding_of(self.start)
         return self.start.decode(encoding, "replace").lstrip("\ufeff")
 
     def text(self, limit: int = limits.DOCUMENT_BYTES) -> str:
@@ -95,11 +97,19 @@ class File:
     def chunks(self) -> Iterator[bytes]:
         """The text as UTF-8, in pieces that end between characters."""
         with self.open() as stream:
-            raw: Iterator[bytes] = iter(partial(stream.read, CHUNK_BYTES), b"")
+            sample = stream.read(SAMPLE_BYTES)
+            encoding = self.reading.encoding or encoding_of(sample)
+            if not (self.reading.encoding or encoding.startswith("utf")):
+                what = f"files that are not Unicode, read as {encoding} (see --encoding)"
+                self.reading.account.note("repaired", what, self.name)
+            size = min(_DECODED_BYTES, CHUNK_BYTES)
+            raw = chain(_pieces(io.BytesIO(sample), size), _pieces(stream, size))
+            text = as_utf8(raw, encoding, self.name)
+            groups: Iterable[list[bytes]] = iter(lambda: [*islice(text, CHUNK_BYTES // size)], [])
             if self.size > 4 * CHUNK_BYTES:
                 steps = -(-self.size // CHUNK_BYTES)
-                raw = iter(progress.track(raw, f"Reading {self.path.name}", steps))
-            for number, chunk in enumerate(as_utf8(raw, CHUNK_BYTES, self.name, self.reading)):
+                groups = progress.track(groups, f"Reading {self.path.name}", steps)
+            for number, chunk in enumerate(filter(None, map(b"".join, groups))):
                 yield chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
@@ -125,6 +135,23 @@ class File:
             yield Part(rows.filter(pl.col("line").str.contains(r"\S")), self.name, unit="line")
 
 
+def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    return iter(partial(stream.read, size), b"")
+
+
+@contextmanager
+def temporary_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The copy has no name, so even a killed run leaves nothing."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    try:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+    finally:
+        with suppress(OSError):  # On a full disk, closing fails once more.
+            copy.close()
+
+
 @contextmanager
 def failures_named(name: str) -> Iterator[None]:
     """Turn the system's and the decompressors' errors into one line."""
@@ -133,10 +160,14 @@ def failures_named(name: str) -> Iterator[None]:
     except FileNotFoundError as error:
         raise InputError(f"{name}: no such file or folder; check the path") from error
     except (OSError, EOFError, BadZipFile, zlib.error, lzma.LZMAError) as error:
-        if getattr(error, "errno", None):
-            cause = error.strerror  # type: ignore[union-attr]
-            raise InputError(f"{name}: cannot read ({cause}); check the path") from error
-        raise damaged(name, error) from error
+        if not (isinstance(error, OSError) and error.errno):
+            raise damaged(name, error) from error
+        if error.errno in _DISK_FULL:
+            raise OutputError(
+                f"{name}: cannot keep a working copy in {tempfile.gettempdir()} "
+                f"({error.strerror}); free some space or point TMPDIR at a larger disk"
+            ) from error
+        raise InputError(f"{name}: cannot read ({error.strerror}); check the path") from error
 
 
 def damaged(name: str, error: BaseException) -> InputError:

@@ -32,7 +32,7 @@ def parts_of(sources: Sequence[str | Path], reading: Reading, stack: ExitStack) 
     files = [file for group in opened for file in group]
     dump = [file for group in opened for file in group if dump_table(file, len(group) == 1)]
     contest = [file for file in files if smp.is_smp(file)]
-    vocabularies = [file for file in files if _is_vocabulary(file, opened)]
+    vocabularies = [f for group in opened for f in group if _is_vocabulary(f, len(group) == 1)]
     labels = {uri: x for file in vocabularies for uri, x in annif.vocabulary_of(file).items()}
     if len(vocabularies) == len(files) == len(sources):
         raise InputError(f"{files[0].name}: is only a vocabulary; give a corpus with it")
@@ -75,10 +75,10 @@ def _is_data(file: File) -> bool:
     return is_known and file.stem not in _NOT_POSTS
 
 
-def _is_vocabulary(file: File, opened: list[list[File]]) -> bool:
+def _is_vocabulary(file: File, alone: bool) -> bool:
     """In a folder, only by its name: a document's subject file looks just the same."""
     is_named = re.search("vocab|subjects|skos", file.stem) and len(file.path.parts) <= 2
-    return bool(is_named or [file] in opened) and annif.is_vocabulary(file)
+    return bool(is_named or alone) and annif.is_vocabulary(file)
 
 
 def _address_parts(address: str, reading: Reading) -> Iterator[Part]:

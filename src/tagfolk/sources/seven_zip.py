@@ -7,6 +7,7 @@ are solid: members that are opened in the archive's order cost one pass in all.
 import io
 import threading
 from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from py7zr.io import NullIO, WriterFactory
 
 from tagfolk.errors import InputError
 from tagfolk.sources import limits
-from tagfolk.sources.files import File, damaged
+from tagfolk.sources.files import HEAD_BYTES, File, damaged
 
 # A dump's largest table is never read, so a pass should not go through it unasked.
 _SELDOM_READ = "posthistory.xml"
@@ -60,15 +61,29 @@ class _Unpacker:
     def __init__(self, name: str, stream: IO[bytes], members: list[str]) -> None:
         self._name, self._stream, self._members = name, stream, members
         self._pass: _Pass | None = None
+        # A member is opened to see its start, and again to be read. That must not cost a new pass.
+        self._peeked: str | None = None
+        self._start: list[bytes] = []
 
     def open(self, member: str) -> IO[bytes]:
-        if self._pass is None or not self._pass.skip_to(member):
+        if self._pass is None or not (member == self._peeked or self._pass.skip_to(member)):
             self.stop()
             later = self._members[self._members.index(member) + 1 :]
             later = [name for name in later if not name.lower().endswith(_SELDOM_READ)]
             self._pass = _Pass(self._name, self._stream, [member, *later])
             self._pass.skip_to(member)
-        return io.BufferedReader(_Member(self._pass))
+        if member != self._peeked:
+            self._peeked, self._start = member, []
+        return io.BufferedReader(_Member(self._pieces(self._pass)))
+
+    def _pieces(self, unpacking: "_Pass") -> Iterator[bytes]:
+        yield from self._start
+        for piece in iter(unpacking.next_piece, b""):
+            if self._peeked and sum(map(len, self._start)) <= 2 * HEAD_BYTES:
+                self._start.append(piece)
+            else:
+                self._peeked, self._start = None, []
+            yield piece
 
     def stop(self) -> None:
         if self._pass:
@@ -135,14 +150,14 @@ class _Pass(WriterFactory, NullIO):
 
 
 class _Member(io.RawIOBase):
-    def __init__(self, unpacking: _Pass) -> None:
-        self._pass, self._piece = unpacking, memoryview(b"")
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._piece = pieces, memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._piece = self._piece or memoryview(self._pass.next_piece())
+        self._piece = self._piece or memoryview(next(self._pieces, b""))
         count = min(len(buffer), len(self._piece))
         buffer[:count], self._piece = self._piece[:count], self._piece[count:]
         return count

@@ -23,6 +23,7 @@ _LISTS = ("tags", "keyphrases", "labels")
 _SINGULAR = ("label", "interest")
 # In a column of this name, a space is part of an item.
 _PHRASES = (*_SINGULAR, "tag", "interests")
+_KAGGLE_HEADER = ["Id", "Title", "Body", "Tags"]
 
 
 class Table:
@@ -43,8 +44,9 @@ class Table:
         named = [name for name in header if not re.fullmatch(_NAMELESS, name)]
         self.name, self.columns = recognise(named, reading.columns, origin, stem)
         self._dates = DateColumn(reading.day_first)
+        texts = [name for role, name in self.columns.items() if role in ("title", "body")]
         self._lists = {
-            role: ListColumn(role != "keyphrases" and plain(name) not in _PHRASES, reading.account)
+            role: ListColumn(_spaces_separate(role, name, named), texts, reading.account)
             for role, name in self.columns.items()
             if role in _LISTS
         }
@@ -123,6 +125,13 @@ def table_parts(batches: Iterable[Part], reading: Reading, stem: str = "") -> It
     if (first := next(batches, None)) is not None:
         table = Table(first.rows.columns, first.origin, reading, stem)
         yield from table.parts(chain([first], batches))
+
+
+def _spaces_separate(role: str, name: str, header: Sequence[str]) -> bool | None:
+    """None where the header does not say."""
+    if role == "keyphrases" or plain(name) in _PHRASES:
+        return False
+    return True if header == _KAGGLE_HEADER else None
 
 
 def _one_row_a_member(part: Part) -> Part:

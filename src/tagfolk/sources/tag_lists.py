@@ -3,10 +3,12 @@
 import ast
 import json
 import warnings
+from collections.abc import Sequence
 
 import polars as pl
 
 from tagfolk.community import TEXTS
+from tagfolk.errors import InputError
 from tagfolk.sources.account import Account
 from tagfolk.sources.parts import Part
 
@@ -14,16 +16,25 @@ _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _COMMA, _SPACE = ",", r"\s"
 _OTHER_SEPARATOR = r"[;|，；、\r\n]"
 _NAME_OF_OBJECT = rf"""(?s)["']name["']:\s*{_QUOTED}"""
+_JOINED_PHRASE = r"(?i)\w (&|and|of|the|for|to) \w"
+_CAPITALISED_PHRASE = r"^\p{Lu}\p{L}+( \p{L}+)+$"
+_BETWEEN_CHINESE = r"\p{Han}\s+\p{Han}"
+# Tags that avoid spaces, Chinese, which needs none, and more words than a tag has.
+_SIGNS_OF_LIST = rf"[-_:+#.]|{_BETWEEN_CHINESE}|\S+(\s+\S+){{3}}"
+_SAMPLE_ROWS = 2000
 
 
 class ListColumn:
     """Reads one column batch by batch, and remembers what separates its items.
 
-    Spaces separate only where no cell has another separator, and never between keyphrases.
+    Spaces can separate only where no cell has another separator. If `spaces_separate` is None,
+    the cells decide whether they do, with the help of the columns `texts`.
     """
 
-    def __init__(self, spaces_separate: bool, account: Account) -> None:
-        self._spaces_separate, self._account = spaces_separate, account
+    def __init__(
+        self, spaces_separate: bool | None, texts: Sequence[str], account: Account
+    ) -> None:
+        self._spaces_separate, self._texts, self._account = spaces_separate, texts, account
         self._separator: str | None = None
 
     def read(self, values: pl.Series, batch: Part) -> pl.Series:
@@ -53,11 +64,11 @@ class ListColumn:
                 cells = pl.select(pl.when(~matches).then(cells)).to_series()
         # Annif may put angle brackets around some of a cell's URIs.
         cells = cells.str.replace_all(r"<(\w+:[^\s<>]+)>", "$1")
-        return tidy(lists.fill_null(self._separated(cells, batch)))
+        return tidy(lists.fill_null(self._separated(cells, values.name, batch)))
 
-    def _separated(self, cells: pl.Series, batch: Part) -> pl.Series:
+    def _separated(self, cells: pl.Series, name: str, batch: Part) -> pl.Series:
         inner = cells.str.strip_chars(",，;； ")  # A sign at the end separates nothing.
-        self._separator = self._separator or self._separator_of(inner)
+        self._separator = self._separator or self._separator_of(inner.alias(name), batch)
         # Between semicolons or bars, a comma is part of an item.
         signs = [self._separator or _COMMA, _OTHER_SEPARATOR]
         if self._separator == _SPACE:
@@ -71,11 +82,46 @@ class ListColumn:
                     self._account.note(action, what, example, int(found.sum()))
         return pl.select(pl.lit(cells).str.split("|".join(signs), literal=False)).to_series()
 
-    def _separator_of(self, cells: pl.Series) -> str | None:
+    def _separator_of(self, cells: pl.Series, batch: Part) -> str | None:
         counts = {sign: cells.str.contains(sign).sum() for sign in (_COMMA, _OTHER_SEPARATOR)}
         if any(counts.values()):
             return max(counts, key=counts.__getitem__)
-        return _SPACE if self._spaces_separate and cells.str.contains(_SPACE).any() else None
+        if self._spaces_separate is False or not cells.str.contains(_SPACE).any():
+            return None
+        return _SPACE if self._spaces_separate or self._are_lists(cells, batch) else _COMMA
+
+    def _are_lists(self, cells: pl.Series, batch: Part) -> bool:
+        """Whether cells with spaces are like `rust cargo`, and not like `green tea`."""
+        has_space = cells.str.contains(_SPACE).fill_null(False)
+        rows = has_space.arg_true().head(_SAMPLE_ROWS)
+        spaced = cells[rows].unique()
+        words = spaced.str.extract_all(r"\S+")
+        if words.explode().n_unique() < len(spaced):  # They combine freely.
+            return True
+        single = cells.filter(~has_space).unique().implode()
+        stand_alone = words.list.eval(pl.element().is_in(single))
+        texts = [batch.rows[name][rows].cast(pl.String) for name in self._texts]
+        is_phrase = spaced.str.contains(_JOINED_PHRASE) | _occurs(spaced, texts)
+        is_phrase &= ~stand_alone.list.all() & ~spaced.str.contains(_BETWEEN_CHINESE)
+        is_list = ~is_phrase & (stand_alone.list.any() | spaced.str.contains(_SIGNS_OF_LIST))
+        is_phrase |= ~is_list & spaced.str.contains(_CAPITALISED_PHRASE)
+        if 3 * max(is_list.sum(), is_phrase.sum()) >= len(spaced):
+            return is_list.sum() >= is_phrase.sum()
+        # A few different cells show nothing either way, so the usual spelling holds.
+        if len(rows) >= min(10, 3 * len(spaced)):
+            raise InputError(
+                f"{batch.example_of(cells, has_space)} in column {cells.name!r} could be one item "
+                "or several; put commas between items, or [brackets] around a cell that is one"
+            )
+        return True
+
+
+def _occurs(phrases: pl.Series, texts: Sequence[pl.Series]) -> pl.Series:
+    """Which of the phrases somebody wrote."""
+    phrases = phrases.str.to_lowercase()
+    text = pl.concat([pl.Series(dtype=pl.String), *texts]).str.to_lowercase()
+    found = text.str.extract_many(phrases.to_list(), overlapping=True)
+    return phrases.is_in(found.explode().implode())
 
 
 def tidy(lists: pl.Series) -> pl.Series:
