@@ -1,8 +1,11 @@
 """Writing tables in the format that a file's ending names: streamed, and whole or not at all."""
 
 from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from traceback import clear_frames
 
 import polars as pl
 
@@ -98,21 +101,27 @@ def _write_workbook(batches: Iterator[pl.DataFrame], path: Path) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    try:
-        with Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
-            sheet = book.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            for number, row in enumerate(_sheet_rows(batches)):
-                for column, cell in enumerate(row):
-                    if isinstance(cell, str) and cell.startswith("<r>"):
-                        # XlsxWriter would copy this into the sheet as markup of its own.
-                        sheet.write_rich_string(number, column, *cell[:2], cell[2:])
-                    elif isinstance(cell, str):
-                        sheet.write_string(number, column, cell)
-                    elif cell is not None:
-                        sheet.write(number, column, cell)
-    except FileCreateError as error:
-        raise error.args[0] from error
+    # XlsxWriter leaves its working files behind when it fails, and its zip file open.
+    with TemporaryDirectory(prefix=path.name, dir=path.parent, ignore_cleanup_errors=True) as work:
+        book = Workbook(data := BytesIO(), {"constant_memory": True, "tmpdir": work})
+        book.use_zip64()
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for number, row in enumerate(_sheet_rows(batches)):
+            for column, cell in enumerate(row):
+                if isinstance(cell, str) and cell.startswith("<r>"):
+                    # XlsxWriter would copy this into the sheet as markup of its own.
+                    sheet.write_rich_string(number, column, *cell[:2], cell[2:])
+                elif isinstance(cell, str):
+                    sheet.write_string(number, column, cell)
+                elif cell is not None:
+                    sheet.write(number, column, cell)
+        try:
+            book.close()
+        except FileCreateError as error:
+            clear_frames(error.args[0].__traceback__)  # Closes the zip file while it still can.
+            raise error.args[0] from None
+    path.write_bytes(data.getbuffer())
 
 
 def _sheet_rows(batches: Iterator[pl.DataFrame]) -> Iterator[Iterable[object]]:
