@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from tagfolk.keyphrases.candidates import MOST_WORDS, Candidates
 from tagfolk.keyphrases.shortlist import Survey
-from tagfolk.learning.lists import boundaries
+from tagfolk.learning.lists import as_strings, boundaries
 
 Features = dict[str, np.ndarray]
 
@@ -90,9 +89,7 @@ class Finalists:
         bounds = boundaries(end - begin)
         places = np.repeat(begin - bounds[:-1], end - begin) + np.arange(bounds[-1])
         text = self.candidates.documents.text.take(places)
-        spelled = pl.Series(
-            pa.LargeStringArray.from_buffers(len(chosen), pa.py_buffer(bounds), pa.py_buffer(text))
-        )
+        spelled = as_strings(text, bounds)
         if len(escaped := np.unique(bounds.searchsorted(np.flatnonzero(text == 38), "right") - 1)):
             spelled.scatter(escaped, [html.unescape(phrase) for phrase in spelled[escaped]])
         return spelled

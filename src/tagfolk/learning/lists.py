@@ -15,7 +15,18 @@ def boundaries(lengths: np.ndarray) -> np.ndarray:
 def as_lists(name: str, values: pl.Series | np.ndarray, starts: np.ndarray) -> pl.Series:
     """A list column whose row i is `values[starts[i]:starts[i + 1]]`."""
     flat = values.to_arrow() if isinstance(values, pl.Series) else values
-    return pl.Series(name, pa.LargeListArray.from_arrays(starts, flat))
+    return _copied(pa.LargeListArray.from_arrays(starts, flat)).alias(name)
+
+
+def as_strings(text: np.ndarray, starts: np.ndarray) -> pl.Series:
+    """A column whose row i is the UTF-8 bytes `text[starts[i]:starts[i + 1]]`."""
+    buffers = map(pa.py_buffer, (starts, text))
+    return _copied(pa.LargeStringArray.from_buffers(len(starts) - 1, *buffers))
+
+
+def _copied(array: pa.Array) -> pl.Series:
+    # Arrow takes the GIL to free NumPy's memory. On one of Polars' threads, that can deadlock.
+    return pl.Series(pa.concat_arrays([array]))
 
 
 def flatten(lists: pl.Series) -> tuple[pl.Series, np.ndarray]:
