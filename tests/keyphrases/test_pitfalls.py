@@ -111,3 +111,20 @@ def test_an_unfitted_extractor_can_be_saved(tmp_path):
     assert (tmp_path / "model").stat().st_size < 3e6
     found = tagfolk.load(tmp_path / "model").predict(["solar panel, pump"])
     assert found["keyphrases"].to_list() == [["solar panel"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hi Zoltan Varga,\nthe mesh export fails.",
+        '<p><a class="mention">@zoltan</a> the mesh export fails.</p>',
+        "The mesh export fails.\n\nRegards,\nZoltan",
+    ],
+)
+def test_a_member_who_is_addressed_is_no_keyphrase(text):
+    found = " ".join(phrases(text)).lower()
+    assert "mesh export" in found and "zoltan" not in found and "varga" not in found
+
+
+def test_an_annotation_that_a_post_is_about_is_no_mention():
+    assert "Autowired" in phrases("Put @Autowired on it. @Autowired injects, so @Autowired wins.")

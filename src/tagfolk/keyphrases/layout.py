@@ -8,6 +8,7 @@ from tagfolk.kernels import helper, kernel
 from tagfolk.keyphrases.words import (
     CHINESE,
     CONNECTOR,
+    GREETING,
     LOG_WORD,
     NUMBER,
     STOP,
@@ -22,6 +23,9 @@ from tagfolk.text.tokens import INLINE_CODE as LAST_USABLE_FIELD
 
 # A token's role. A phrase is made of content, with at most one bridge (`of`) inside.
 UNREAD, BARRIER, BRIDGE, CONTENT = range(4)
+
+# A word that a post uses this often is its subject, even if written like a name: `@Autowired`.
+_SUBJECT_USES = 3
 
 _MACHINE_MARKS = np.zeros(256, np.bool_)
 _MACHINE_MARKS[list(b"[]{}=\\/_|:$@%(.")] = True
@@ -65,7 +69,8 @@ def lay_out(documents: Documents, words: Words) -> Layout:
     line_length = np.bincount(line)[line]
     coded = (shape == WITH_DIGITS) | (shape == WITH_SYMBOLS)
     machine_made = _in_log(line, glued, coded, speech, chinese, lists & LOG_WORD > 0)
-    unread = (machine_made & (field == PROSE)) | _in_path(glued, mark, chinese)
+    aside = machine_made | _in_name(documents, joined, lists & GREETING > 0)
+    unread = (aside & (field == PROSE)) | _in_path(glued, mark, chinese)
     role[unread | (field > LAST_USABLE_FIELD)] = UNREAD
     sentence = np.cumsum((gap >= GAP_SENTENCE) | (gap == GAP_LINE), dtype=np.int32)
     return Layout(role, joined, mark, line_length, sentence)
@@ -87,6 +92,27 @@ def _in_log(
     evidence = signs + 0.7 * (coded & ~signs) + log_word + 2.0 * stamped
     against = 0.3 + 0.7 * ((speech == STOP) | chinese)
     return ((strong >= 2) & (np.bincount(line, evidence - against) > 0.5))[line]
+
+
+def _in_name(documents: Documents, joined: np.ndarray, greeting: np.ndarray) -> np.ndarray:
+    """Tokens that address someone: `@ann`, `Hi Ann Lee,` or `Regards, Ann`."""
+    greeted = np.append(False, greeting)
+    greeted[documents.starts] = False
+    first = np.flatnonzero(greeted)
+    # A name has one or two words, and punctuation ends it.
+    last = first + joined[first + 1]
+    named = documents.text[documents.begin - 1] == ord("@")
+    # What stands before a post's first byte belongs to another post.
+    named[named] = ~np.isin(documents.begin[named], documents.bounds)
+    named[first[~joined[last + 1]]] = named[last[~joined[last + 1]]] = True
+    if named.any():
+        post = np.repeat(np.arange(len(documents)), np.diff(documents.starts))
+        uses = post * len(documents.vocabulary) + documents.word
+        wanted, uses = uses[named], np.sort(uses)
+        named[named] = (
+            uses.searchsorted(wanted, "right") - uses.searchsorted(wanted) < _SUBJECT_USES
+        )
+    return named
 
 
 def _in_path(glued: np.ndarray, mark: np.ndarray, chinese: np.ndarray) -> np.ndarray:

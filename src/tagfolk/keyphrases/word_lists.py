@@ -35,6 +35,9 @@ FILLER = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# A name is likely to follow these.
+GREETINGS = frozenset("hi hello hey dear thanks thx regards cheers sincerely".split())  # noqa: SIM905
+
 LOG_WORDS = frozenset(
     "debug info warn warning error fatal critical traceback exception errno".split()  # noqa: SIM905
 )
