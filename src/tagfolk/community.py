@@ -1,5 +1,6 @@
 """A community: the posts, events and labels that every source becomes."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -54,6 +55,7 @@ class Community:
     The constructor takes Polars tables whose values are already clean, and fills in absent
     columns. `tagfolk.read` takes files and tables as users have them. `posts` may be a stream of
     tables, which is kept on disk when large. A community does not change once made.
+    `excluded` holds the `id_digest` of each member who was left out of it.
     """
 
     def __init__(
@@ -64,13 +66,14 @@ class Community:
         names: pl.DataFrame | None = None,
         *,
         as_of: datetime | None = None,
+        excluded: Iterable[str] = (),
     ) -> None:
         self._posts = Spool()
         for table in [posts] if isinstance(posts, pl.DataFrame) else posts or ():
             if table.height:
                 self._posts.append(_conform_posts(table, self._posts.rows))
         self._events, self._labels, self._names = events, labels, names
-        self.as_of = as_of
+        self.as_of, self.excluded = as_of, frozenset(excluded)
 
     def __repr__(self) -> str:
         return (
@@ -81,10 +84,6 @@ class Community:
     @property
     def post_count(self) -> int:
         return self._posts.rows
-
-    @property
-    def in_memory(self) -> bool:
-        return self._posts.in_memory
 
     @property
     def posts(self) -> pl.DataFrame:
@@ -168,19 +167,22 @@ class Community:
             self._labels,
             self._names,
             as_of=moment,
+            excluded=self.excluded,
         )
 
     def with_posts(self, keep: np.ndarray) -> "Community":
         """Only the posts where the boolean mask is true, and no other table."""
         if keep.all():
             return self.with_tables(None, None, None)
-        return Community(_masked(self._posts.tables(), keep), as_of=self.as_of)
+        return Community(
+            _masked(self._posts.tables(), keep), as_of=self.as_of, excluded=self.excluded
+        )
 
     def with_tables(
         self, events: pl.DataFrame | None, labels: pl.DataFrame | None, names: pl.DataFrame | None
     ) -> "Community":
         """The same posts with other tables."""
-        other = Community(None, events, labels, names, as_of=self.as_of)
+        other = Community(None, events, labels, names, as_of=self.as_of, excluded=self.excluded)
         other._posts = self._posts
         return other
 
@@ -189,7 +191,16 @@ class Community:
 
     def without_members(self, users: Iterable[str]) -> "Community":
         """Drop these members' posts, acts, labels and names, and others' references to them."""
-        gone = pl.Series(list(users), dtype=pl.String).implode()
+        ids = [users] if isinstance(users, str) else map(str, users)
+        return self.without_digests(map(id_digest, ids))
+
+    def without_digests(self, digests: Iterable[str]) -> "Community":
+        """`without_members` of those who are known only by their `id_digest`."""
+        if not (added := set(digests) - self.excluded):
+            return self
+        named = pl.concat([self.members, self.names["user"], self.outline["author"]]).drop_nulls()
+        ids = [user for user in named.unique() if id_digest(user) in added]
+        gone = pl.Series(ids, dtype=pl.String).implode()
 
         def stays(column: str) -> pl.Expr:
             return ~pl.col(column).is_in(gone).fill_null(False)
@@ -200,7 +211,13 @@ class Community:
             self.labels.filter(stays("user")),
             self.names.filter(stays("user")),
             as_of=self.as_of,
+            excluded=self.excluded | added,
         )
+
+
+def id_digest(user: str) -> str:
+    """Lets a profile or model recognise a member whom it leaves out, without naming them."""
+    return hashlib.sha256(user.encode()).hexdigest()
 
 
 def conform(table: pl.DataFrame | None, schema: pl.Schema) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """One error family. A message is one line: the file and place, the cause, and the remedy."""
 
+import sys
 from importlib import import_module
 from types import ModuleType
 
@@ -38,5 +39,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f'{module} is not installed: run `pip install ".[{extra}]"` in your tagfolk checkout'
+            f"{module} is not installed: run `{_install_command(extra)}`"
         ) from error
+
+
+def _install_command(extra: str) -> str:
+    """It names the extra's own packages, and so works however tagfolk was installed."""
+    from importlib.metadata import requires
+
+    pairs = (requirement.partition(";") for requirement in requires("tagfolk") or ())
+    packages = [f'"{name.strip()}"' for name, _, marker in pairs if f"'{extra}'" in marker]
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f"{python} -m pip install {' '.join(packages)}"

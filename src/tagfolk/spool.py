@@ -4,6 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import IO
 
 import polars as pl
@@ -19,19 +20,18 @@ class Spool:
     def __init__(self, tables: Iterable[pl.DataFrame] = ()) -> None:
         self.rows = 0
         self.bytes = 0
-        self._parts: list[pl.DataFrame | tuple[int, int]] = []
+        self._parts: list[pl.DataFrame | dict[str, tuple[int, int]]] = []
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
         for table in tables:
             self.append(table)
 
-    @property
-    def in_memory(self) -> bool:
-        return self._file is None
-
     def append(self, table: pl.DataFrame) -> None:
-        fits = self.bytes < MEMORY_BYTES
-        self._parts.append(table if fits else self._write(table))
+        if self.bytes < MEMORY_BYTES:
+            self._parts.append(table)
+        else:
+            # Column by column, so that reading the tags does not mean reading the text.
+            self._parts.append({column.name: self._write(column) for column in table})
         self.rows += table.height
         self.bytes += int(table.estimated_size())
 
@@ -40,15 +40,15 @@ class Spool:
             if isinstance(part, pl.DataFrame):
                 yield part if columns is None else part[list(columns)]
             else:
-                yield pl.read_ipc(self._read(*part), columns=list(columns or ()) or None)
+                yield pl.DataFrame([self._read(*part[name]) for name in columns or part])
 
-    def _write(self, table: pl.DataFrame) -> tuple[int, int]:
-        data = table.write_ipc(None, compression="lz4").getbuffer()
+    def _write(self, column: pl.Series) -> tuple[int, int]:
+        data = column.to_frame().write_ipc(None, compression="lz4").getbuffer()
         try:
             with self._lock:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                    weakref.finalize(self, self._file.close)
+                    weakref.finalize(self, _discard, self._file)
                 start = self._file.seek(0, 2)
                 self._file.write(data)
                 self._file.flush()
@@ -59,8 +59,15 @@ class Spool:
             ) from error
         return start, len(data)
 
-    def _read(self, start: int, size: int) -> bytes:
+    def _read(self, start: int, size: int) -> pl.Series:
         assert self._file is not None
         with self._lock:
             self._file.seek(start)
-            return self._file.read(size)
+            data = self._file.read(size)
+        return pl.read_ipc(data).to_series()
+
+
+def _discard(file: IO[bytes]) -> None:
+    # On a full disk, closing tries once more to write what failed.
+    with suppress(OSError):
+        file.close()

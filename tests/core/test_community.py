@@ -60,7 +60,7 @@ def test_posts_on_disk_equal_posts_in_memory(monkeypatch):
     in_memory = Community(tables)
     monkeypatch.setattr(spool, "MEMORY_BYTES", 1)
     on_disk = Community(tables)
-    assert in_memory.in_memory and not on_disk.in_memory
+    assert on_disk._posts._file and not in_memory._posts._file
     assert pl.concat(on_disk.post_batches()).equals(in_memory.posts)
     assert on_disk.outline["id"].to_list() == [str(number) for number in range(1, 201)]
     assert on_disk.with_posts(np.arange(200) % 99 == 0).posts["id"].to_list() == ["1", "100", "199"]

@@ -56,3 +56,14 @@ def test_a_folder_is_replaced_whole_and_abandoned_drafts_go(tmp_path):
         with replacing_folder(tmp_path / "out") as draft:
             (draft / name).touch()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["new", "out"]
+
+
+def test_a_failure_inside_a_folder_names_the_file_as_the_user_knows_it(tmp_path):
+    with (
+        pytest.raises(OutputError) as refusal,
+        replacing_folder(tmp_path / "out") as draft,
+        replacing_file(draft / "posts.parquet"),
+    ):
+        raise OSError(28, "No space left on device")
+    assert str(refusal.value).startswith(f"{tmp_path / 'out' / 'posts.parquet'}: cannot write")
+    assert not list(tmp_path.iterdir())

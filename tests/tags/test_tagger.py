@@ -148,13 +148,13 @@ def test_one_post_teaches_a_new_tag_and_leaves_the_old_model(tagger):
     assert tagger.predict(["cocoa powder", "oolong"]).equals(before)
 
 
-def test_cross_predict_never_sees_a_posts_own_tags(posts):
+def test_fit_predict_never_sees_a_posts_own_tags(posts):
     planted = pl.DataFrame(
         [{"id": f"p{n}", "title": "zebra quilt", "tags": ["secret"]} for n in range(3)]
     )
     untagged = pl.DataFrame([{"id": "u", "title": "oolong teapot"}])
     everything = pl.concat([posts[:300], untagged, planted, posts[300:]], how="diagonal")
-    result = Tagger().cross_predict(everything)
+    result = Tagger().fit_predict(everything)
     assert result["id"].equals(everything["id"])
     assert result["tags"][300][0] == "tea"
     assert not result["tags"][301:304].list.contains("secret").any()

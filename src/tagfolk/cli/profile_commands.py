@@ -35,18 +35,15 @@ def profile(
 ) -> None:
     """Run all four jobs and write a report: the main job."""
     from tagfolk import pipeline
-    from tagfolk.pipeline.folder import check_replaceable
+    from tagfolk.pipeline.folder import check_replaceable, without_excluded
 
     check_folder(output, sources)
     check_replaceable(output)
     given = settings.given(common)
-    community = reading.read(sources)
+    community = without_excluded(reading.read(sources), output)
     with _stages_kept(output) as stages:
         title = title or _name_of(sources[0])
-        excluded = reading.exclude_user or ()
-        result = pipeline.profile(
-            community, exclude_users=excluded, title=title, checkpoints=stages, **given
-        )
+        result = pipeline.profile(community, title=title, checkpoints=stages, **given)
         with doing("Writing the profile"):
             result.save(output)
     for job, outcome in result.summary["jobs"].items():
@@ -55,7 +52,7 @@ def profile(
 
 
 def serve(
-    paths: Annotated[list[str], Argument(metavar="DIR|MODEL...", help="A profile, or models.")],
+    paths: Annotated[list[str], Argument(metavar="DIR|MODEL", help="A profile, or models.")],
     common: Common,
     host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,

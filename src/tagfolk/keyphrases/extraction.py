@@ -13,7 +13,7 @@ from tagfolk.keyphrases.matching import stems_of
 from tagfolk.keyphrases.model import KeyphraseModel
 from tagfolk.keyphrases.reasons import offsets_of, reasons_for
 from tagfolk.learning.lists import as_lists
-from tagfolk.text import Documents
+from tagfolk.text import Documents, analyse
 
 _OFFSET = pl.Struct({"field": pl.String, "start": pl.Int64, "end": pl.Int64})
 
@@ -34,7 +34,8 @@ class Extraction:
         items: dict[str, pl.DataType] = {"keyphrases": pl.String(), "scores": pl.Float32()}
         if self.explain:
             items |= {"reasons": pl.String(), "offsets": _OFFSET}
-        return pl.DataFrame(schema={name: pl.List(item) for name, item in items.items()})
+        lists = {name: pl.List(item) for name, item in items.items()}
+        return pl.DataFrame(schema={"id": pl.String(), **lists})
 
     def _rows(self, candidates: Candidates) -> pl.DataFrame:
         # Near-repeats and excluded phrases take places on the shortlist.
@@ -59,3 +60,7 @@ class Extraction:
         spelled = finalists.spellings(np.arange(len(finalists)))
         stems = pl.Series(stems_of(spelled), dtype=pl.String)
         return ~stems.str.contains_any(stems_of(self.exclude)).to_numpy()
+
+
+def extract_batch(batch: pl.DataFrame, extraction: Extraction) -> pl.DataFrame:
+    return extraction(analyse(batch)).insert_column(0, batch["id"])

@@ -8,11 +8,10 @@ from typing import Any, Self
 
 import polars as pl
 
-from tagfolk.community import TEXTS, Community
 from tagfolk.errors import UsageError
 from tagfolk.keyphrases.builtin import builtin_model
 from tagfolk.keyphrases.evaluation import score, testable, truth_of
-from tagfolk.keyphrases.extraction import Extraction
+from tagfolk.keyphrases.extraction import Extraction, extract_batch
 from tagfolk.keyphrases.keys import KeySet
 from tagfolk.keyphrases.lexicon import read_lexicon
 from tagfolk.keyphrases.matching import match_forms
@@ -21,10 +20,10 @@ from tagfolk.keyphrases.training import FEWEST_TEACHERS, train
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.splits import latest
-from tagfolk.parallel import map_parts, thread_limit
+from tagfolk.learning.targets import with_targets
+from tagfolk.parallel import spread, thread_limit
 from tagfolk.progress import track
 from tagfolk.sources import as_community
-from tagfolk.text import documents_of
 
 log = logging.getLogger("tagfolk")
 
@@ -52,7 +51,7 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
 
     def fit(self, data: Any, y: Any = None) -> Self:
         """Learn from `y` or the `keyphrases` column; else from tags; else just the corpus."""
-        community = _with_keyphrases(as_community(data), y)
+        community = with_targets(as_community(data), "keyphrases", y)
         families = self._families()
         with thread_limit(self.n_jobs):
             lexicons = self._lexicons()
@@ -74,14 +73,10 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
         extraction = Extraction(self._model, top or DEFAULT_TOP, explain, self._excluded())
         community = as_community(data)
         if not community.post_count:
-            yield extraction.no_rows().insert_column(0, pl.Series("id", [], pl.String))
-            return
+            return iter([extraction.no_rows()])
         with thread_limit(self.n_jobs):
-            batches = zip(community.post_batches(), documents_of(community), strict=True)
-            rows = map_parts(
-                lambda both: extraction(both[1]).insert_column(0, both[0]["id"]), batches
-            )
-            yield from track(rows, "Choosing keyphrases")
+            results = spread(extract_batch, community.post_batches(), extraction)
+        return iter(track(results, "Choosing keyphrases"))
 
     def evaluate(self, data: Any, test: Any = None) -> Evaluation:
         """Score against keyphrases; else against tags in the text; else against titles."""
@@ -141,12 +136,3 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
 
 def _listed(setting: str | Path | Sequence[str | Path] | None) -> list[str]:
     return [str(item) for item in ([setting] if isinstance(setting, str | Path) else setting or ())]
-
-
-def _with_keyphrases(community: Community, y: Any) -> Community:
-    if y is None:
-        return community
-    if len(y) != community.post_count or any(isinstance(phrases, str) for phrases in y):
-        raise UsageError(f"y must hold a list of phrases for each of {community.post_count} posts")
-    keyphrases = pl.Series([[] if phrases is None else list(phrases) for phrases in y], dtype=TEXTS)
-    return Community(community.posts.with_columns(keyphrases=keyphrases))

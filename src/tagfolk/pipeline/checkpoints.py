@@ -29,7 +29,8 @@ class Checkpoints:
 
     def __init__(self, folder: Path, community: Community) -> None:
         self._folder = folder
-        self._digest = hashlib.sha256(f"{__version__} {pl.__version__} {community.as_of}".encode())
+        run = __version__, pl.__version__, community.as_of, sorted(community.excluded)
+        self._digest = hashlib.sha256(repr(run).encode())
         for table in chain(community.post_batches(), [community.events, community.labels]):
             self._digest.update(table.hash_rows().to_numpy().tobytes())
 

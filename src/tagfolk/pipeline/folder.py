@@ -1,6 +1,7 @@
 """The profile folder: what marks one, and how a new run takes the place of the last."""
 
 import json
+import logging
 import os
 import shutil
 import sqlite3
@@ -11,10 +12,13 @@ from typing import Any
 
 import polars as pl
 
+from tagfolk.community import Community
 from tagfolk.errors import InputError, OutputError
 from tagfolk.storage.atomic import replacing_folder
 from tagfolk.storage.state import pack
 from tagfolk.storage.tables import write_table
+
+log = logging.getLogger("tagfolk")
 
 FORMAT = "tagfolk profile"
 FORMAT_VERSION = 1
@@ -49,6 +53,14 @@ def check_replaceable(folder: Path) -> None:
         raise OutputError(
             f"{folder}: is not a profile, so it is left alone; give a new or empty folder"
         )
+
+
+def without_excluded(community: Community, folder: Path) -> Community:
+    """Also leave out whoever the profile in `folder` does, so that no rerun brings them back."""
+    earlier = (_summary_in(folder) or {}).get("excluded", ())
+    if not community.excluded.issuperset(earlier):
+        log.info("Members left out of %s stay out. Use a new folder to bring them back.", folder)
+    return community.without_digests(earlier)
 
 
 @contextmanager

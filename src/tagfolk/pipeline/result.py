@@ -1,6 +1,5 @@
 """A finished profile: its tables, its models, and the questions that it can answer."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from tagfolk.community import Community
+from tagfolk.community import Community, id_digest
 from tagfolk.errors import InputError, NotEnoughDataError, UsageError
 from tagfolk.jobs import JOBS, load
 from tagfolk.learning.estimator import check_top
-from tagfolk.pipeline.folder import read_summary, read_tables, replacing_profile, write_tables
+from tagfolk.pipeline.folder import (
+    FEEDBACK,
+    read_summary,
+    read_tables,
+    replacing_profile,
+    write_tables,
+)
 from tagfolk.sources import read
+from tagfolk.storage.feedback import FeedbackStore
 from tagfolk.storage.tables import write_community
 
 if TYPE_CHECKING:
@@ -22,11 +28,6 @@ if TYPE_CHECKING:
 
 # How many of a new question's likeliest topics choose its experts.
 QUESTION_TOPICS = 5
-
-
-def id_digest(user: str) -> str:
-    """Lets a profile recognise a member whom it leaves out, without naming them."""
-    return hashlib.sha256(user.encode()).hexdigest()
 
 
 @dataclass(eq=False, repr=False)
@@ -64,6 +65,7 @@ class Profile:
             for job, model in self.models.items():
                 model.save(draft / "models" / f"{job}.tagfolk")
             (draft / "report.html").write_text(render(self), encoding="utf-8")
+        FeedbackStore(Path(folder) / FEEDBACK).erase(self.leaves_out)
 
     @classmethod
     def open(cls, folder: str | Path, *, history: bool = True) -> Self:

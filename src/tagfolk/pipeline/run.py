@@ -11,9 +11,10 @@ from tagfolk import __version__
 from tagfolk.community import TEXTS, Community, conform
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.jobs import JOBS, estimator_class
+from tagfolk.learning.now import check_now
 from tagfolk.parallel import thread_limit
 from tagfolk.pipeline.checkpoints import Checkpoints
-from tagfolk.pipeline.result import Profile, id_digest
+from tagfolk.pipeline.result import Profile
 from tagfolk.pipeline.stages import Tables, run_stage
 from tagfolk.progress import track
 from tagfolk.sources import as_community
@@ -41,11 +42,11 @@ def profile(
     `exclude_users` are left out of the data, and of the feedback when the profile is served.
     """
     models = _estimators(settings)
-    excluded = {exclude_users} if isinstance(exclude_users, str) else {*map(str, exclude_users)}
     with thread_limit(settings.get("n_jobs")):
         community = as_community(data)
         community = community.before(as_of) if as_of else community
-        community = community.without_members(excluded) if excluded else community
+        community = community.without_members(exclude_users)
+        check_now(community)
         run = Checkpoints(Path(checkpoints), community).run_stage if checkpoints else run_stage
         stages = {}
         tables: Tables = {}
@@ -66,7 +67,6 @@ def profile(
             {job: stage.model for job, stage in stages.items() if stage.model is not None},
             {name: table for name, table in tables.items() if name not in JOBS},
         )
-        result.summary["excluded"] = sorted(map(id_digest, excluded))
         if "topics" in tables and (leaders := _leaders(result)):
             result.findings["leaders"] = pl.concat(leaders)
         return result
@@ -124,6 +124,7 @@ def _summary(community: Community, title: str, jobs: dict[str, dict[str, Any]]) 
         "horizon": jobs["growth"].get("horizon"),
         "outlook": jobs["growth"].get("outlook"),
         "jobs": jobs,
+        "excluded": sorted(community.excluded),
     }
 
 

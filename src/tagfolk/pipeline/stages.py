@@ -32,16 +32,16 @@ class Stage:
 
 def run_stage(model: Any, community: Community, earlier: Tables) -> Stage:
     """Run an unfitted model's job. One that the data does not allow is skipped, with the reason."""
-    # Where there are no tags, interests are drawn from the keyphrases already found.
-    given = {"phrases": earlier.get("keyphrases")} if model.job == "interests" else {}
     try:
-        summary = model.evaluate(community, **given).to_dict()
+        summary = model.evaluate(community).to_dict()
     except NotEnoughDataError as error:
         summary = {"untested": str(error)}
+    # Where there are no tags, interests are drawn from the keyphrases already found. Their test
+    # above cannot use these, as the extractor has seen the whole history.
+    given = {"phrases": earlier.get("keyphrases")} if model.job == "interests" else {}
     try:
-        model.fit(community, **given)
         stage = Stage({"status": "done", **summary}, model)
-        _APPLY[model.job](stage, community, **given)
+        _RUN[model.job](stage, community, **given)
     except NotEnoughDataError as error:
         return Stage({"status": "skipped", "reason": str(error)})
     return stage
@@ -64,10 +64,10 @@ def missing_tags(
     )
 
 
-def _apply_tags(stage: Stage, community: Community) -> None:
+def _run_tags(stage: Stage, community: Community) -> None:
     from tagfolk.tags import upkeep
 
-    suggested = stage.model.cross_predict(community)
+    suggested = stage.model.fit_predict(community)
     stage.tables = {"tags": suggested}
     stage.add("synonyms", upkeep.likely_synonyms, community)
     stage.add("missing_tags", missing_tags, community, suggested, stage.tables.get("synonyms"))
@@ -78,22 +78,24 @@ def _apply_tags(stage: Stage, community: Community) -> None:
         stage.tables["per_tag"] = pl.DataFrame(per_tag)
 
 
-def _apply_keyphrases(stage: Stage, community: Community) -> None:
+def _run_keyphrases(stage: Stage, community: Community) -> None:
     from tagfolk.keyphrases import rising_phrases, tag_candidates
 
-    phrases = stage.model.predict(community)
+    phrases = stage.model.fit(community).predict(community)
     stage.tables = {"keyphrases": phrases}
     stage.add("rising_phrases", rising_phrases, community, phrases)
     stage.add("tag_candidates", tag_candidates, community, phrases)
 
 
-def _apply_interests(stage: Stage, community: Community, phrases: pl.DataFrame | None) -> None:
+def _run_interests(stage: Stage, community: Community, phrases: pl.DataFrame | None) -> None:
+    stage.model.fit(community, phrases=phrases)
     _keep_explained(stage, "interest_reasons", community, phrases=phrases)
     stage.summary["source"] = stage.model.card_["data"]["source"]
     stage.add("topics", stage.model.member_topics, community, phrases=phrases)
 
 
-def _apply_growth(stage: Stage, community: Community) -> None:
+def _run_growth(stage: Stage, community: Community) -> None:
+    stage.model.fit(community)
     _keep_explained(stage, "growth_reasons", community)
     outlook = stage.model.outlook(community)
     stage.summary |= {"horizon": stage.model.horizon_, "outlook": outlook.total}
@@ -105,9 +107,9 @@ def _keep_explained(stage: Stage, reasons: str, community: Community, **given: A
     stage.tables |= {stage.model.job: rows.drop("reasons"), reasons: rows["user", "reasons"]}
 
 
-_APPLY: dict[str, Callable[..., None]] = {
-    "tags": _apply_tags,
-    "keyphrases": _apply_keyphrases,
-    "interests": _apply_interests,
-    "growth": _apply_growth,
+_RUN: dict[str, Callable[..., None]] = {
+    "tags": _run_tags,
+    "keyphrases": _run_keyphrases,
+    "interests": _run_interests,
+    "growth": _run_growth,
 }

@@ -9,11 +9,11 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
+from tagfolk.community import id_digest
 from tagfolk.errors import InputError, UsageError
 from tagfolk.jobs import BUILTIN_KEYPHRASES, load
 from tagfolk.pipeline import Profile
 from tagfolk.pipeline.folder import FEEDBACK
-from tagfolk.pipeline.result import id_digest
 from tagfolk.service.history import History
 from tagfolk.service.members import MemberDirectory
 from tagfolk.service.review import ReviewQueue, likeliest_missing_tags

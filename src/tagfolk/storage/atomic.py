@@ -68,6 +68,9 @@ def _draft_of(target: Path, shown: str | Path) -> Iterator[Path]:
             f"{shown}: cannot write ({error.strerror or error}); check the path, its permissions "
             "and the free space"
         ) from error
+    except OutputError as error:
+        # A file inside a draft folder is named by where it was meant to be.
+        raise OutputError(str(error).replace(str(draft), str(shown))) from error
     finally:
         _remove(draft)
 

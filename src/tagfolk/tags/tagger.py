@@ -1,16 +1,17 @@
 """`Tagger`: the tag job as users call it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import polars as pl
 
-from tagfolk.community import TEXTS, Community
+from tagfolk.community import Community
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.learning.estimator import Estimator, check_top
 from tagfolk.learning.evaluation import Evaluation
 from tagfolk.learning.splits import latest
+from tagfolk.learning.targets import with_targets
 from tagfolk.parallel import spread, thread_limit
 from tagfolk.progress import track
 from tagfolk.sources import as_community
@@ -69,10 +70,10 @@ class Tagger(Estimator[TagModel]):
 
     def fit(self, data: Any, y: Any = None) -> Self:
         """Learn from the posts that have tags. `y` gives each post's tags instead."""
-        community = _with_tags(as_community(data), y)
+        community = with_targets(as_community(data), "tags", y)
         with thread_limit(self.n_jobs):
             corpus = read_corpus(community, self._recipe(community), self.max_tags)
-            return self._adopt(train(corpus, self._seed))
+            return self._adopt(train(corpus, self._seed), community.excluded)
 
     def partial_fit(self, data: Any, y: Any = None) -> Self:
         """Add tagged posts, and any tags that are new, without the earlier data."""
@@ -80,10 +81,11 @@ class Tagger(Estimator[TagModel]):
             return self.fit(data, y)
         reader = self._model.evidence.reader
         with thread_limit(self.n_jobs):
-            community = _with_tags(as_community(data), y)
+            community = with_targets(as_community(data), "tags", y)
+            community = community.without_digests(self.card_["data"].get("excluded", ()))
             recipe = reader.recipe._replace(min_df=self._min_df(community))
             corpus = read_corpus(community, recipe, earlier=reader)
-            return self._adopt(teach(self._model, corpus, self._seed))
+            return self._adopt(teach(self._model, corpus, self._seed), community.excluded)
 
     def predict(
         self,
@@ -119,13 +121,15 @@ class Tagger(Estimator[TagModel]):
             results = spread(predict_batch, batches, self._model, top, explain, min_precision)
         return iter(track(results, "Tagging"))
 
-    def cross_predict(self, data: Any, *, top: int | None = None) -> pl.DataFrame:
-        """`predict` for every post, from a model that saw neither its tags nor a copy of it."""
+    def fit_predict(self, data: Any, y: Any = None, *, top: int | None = None) -> pl.DataFrame:
+        """`fit`, and tag each post with a model that saw neither its tags nor a copy of it."""
         check_top(top)
-        community = as_community(data)
+        community = with_targets(as_community(data), "tags", y)
         with thread_limit(self.n_jobs):
             corpus = read_corpus(community, self._recipe(community), self.max_tags)
-            return cross_predict(community, corpus, top, self._seed)
+            suggested = cross_predict(community, corpus, top, self._seed)
+            self._adopt(train(corpus, self._seed), community.excluded)
+        return suggested
 
     def evaluate(self, data: Any, test: Any = None) -> Evaluation:
         community, tagger = as_community(data), self
@@ -172,24 +176,6 @@ class Tagger(Estimator[TagModel]):
     def _min_df(self, community: Community) -> int:
         return self.min_df or (1 if tagged_posts(community).sum() < _SMALL_SITE else 2)
 
-    def _adopt(self, model: TagModel) -> Self:
+    def _adopt(self, model: TagModel, excluded: frozenset[str]) -> Self:
         facts = {"posts": model.evidence.counts.posts, "tags": len(model.evidence.reader.tags)}
-        return self._keep(model, facts, model.held_out)
-
-
-def _with_tags(community: Community, tags: Any) -> Community:
-    if tags is None:
-        return community
-    if getattr(tags, "ndim", 1) > 1:
-        raise UsageError("y is a matrix; give each post's tags as a list of names")
-    if len(tags) != community.post_count:
-        raise UsageError(f"y has {len(tags)} rows, but there are {community.post_count} posts")
-    lists = pl.Series([_tag_list(item) for item in tags], dtype=TEXTS)
-    return Community(community.posts.with_columns(tags=lists))
-
-
-def _tag_list(item: Any) -> list[str]:
-    """One row of `y`: a tag, several, or a missing value."""
-    items = item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
-    names = (str(tag).strip() for tag in items if tag is not None and tag == tag)
-    return [name for name in names if name]
+        return self._keep(model, {**facts, "excluded": sorted(excluded)}, model.held_out)

@@ -3,7 +3,6 @@
 import html
 from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -51,16 +50,9 @@ def analyse(posts: pl.DataFrame) -> Documents:
     return Documents(text, bounds, starts, begin, end, word, field, gap, vocabulary)
 
 
-_analysed: WeakKeyDictionary[Community, list[Documents]] = WeakKeyDictionary()
-
-
 def documents_of(community: Community) -> Iterator[Documents]:
-    """`analyse` of each of `community.post_batches()`, kept for the next job if memory allows."""
-    if not community.in_memory:
-        return spread(analyse, community.post_batches())
-    if community not in _analysed:
-        _analysed[community] = list(spread(analyse, community.post_batches()))
-    return iter(_analysed[community])
+    """`analyse` of each of `community.post_batches()`."""
+    return spread(analyse, community.post_batches())
 
 
 def _interleaved_bytes(titles: pl.Series, bodies: pl.Series) -> tuple[np.ndarray, np.ndarray]:
