@@ -1,6 +1,6 @@
 """Time and memory at the papers' scale, through the command, on generated data.
 
-    python benchmarks/scale.py [--sizes 0.01 0.1 1] [--parts train predict profile serial]
+    python benchmarks/scale.py [--sizes 0.01 0.1 1] [--parts tags serial profile]
 
 Size 1 is 6 million posts to train on, 2 million to tag, and a community the size of SMP Cup's.
 The files take 12 GB in the temporary folder and are deleted. They say nothing about accuracy.
@@ -87,8 +87,10 @@ def serial_share(work, posts, run):
     }
 
 
-def at_size(folder, size, parts, options):
+def tag_rows(folder, sizes, parts, options):
+    """Every size is tagged by the model of the largest. Serial shares are of the middle size."""
     source, model, out = (folder / name for name in ("posts.csv", "tags.tagfolk", "tagged.csv"))
+    middle = "serial" in parts and sizes[len(sizes) // 2]
 
     def train():
         tagfolk.Tagger().fit(tagfolk.read(source)).save(model)
@@ -96,33 +98,34 @@ def at_size(folder, size, parts, options):
     def predict():
         write_kaggle_submission(tagfolk.load(model).predict_batches(tagfolk.read(source)), out)
 
-    if {"train", "predict", "serial"} & parts:
+    for size in sizes:
         write_kaggle_csv(source, posts := round(6_000_000 * size))
         yield measured("train tags", posts, "train", "tags", source, "-o", model, *options)
-        if "serial" in parts:
+        if size == middle:
             yield serial_share("train tags", posts, train)
-    if {"predict", "serial"} & parts:
+    for size in sizes:
         write_kaggle_csv(source, posts := round(2_000_000 * size), tags=False, seed=1)
         submission = "--format", "kaggle", "-o", out
         yield measured("predict", posts, "predict", model, source, *submission, *options)
-        if "serial" in parts:
+        if size == middle:
             yield serial_share("predict", posts, predict)
-    if "profile" in parts:
-        yield profiled(folder, size, options)
 
 
 def main():
-    parts = ("train", "predict", "profile", "serial")
+    parts = ("tags", "serial", "profile")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", type=float, default=(0.01, 0.1, 1))
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts[:3])
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--scheduler")
     given = parser.parse_args()
     options = ["--scheduler", given.scheduler] if given.scheduler else []
-    rows = []
-    for size in given.sizes:
+    sizes, rows = sorted(given.sizes), []
+    if {"tags", "serial"} & set(given.parts):
         with tempfile.TemporaryDirectory() as folder:
-            rows += at_size(Path(folder), size, set(given.parts), options)
+            rows += tag_rows(Path(folder), sizes, given.parts, options)
+    for size in sizes if "profile" in given.parts else ():
+        with tempfile.TemporaryDirectory() as folder:
+            rows.append(profiled(Path(folder), size, options))
     print_table(rows)
 
 

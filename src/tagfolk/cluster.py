@@ -2,11 +2,14 @@
 
 import logging
 import os
+import shutil
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, is_dataclass
 from functools import lru_cache, partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -56,9 +59,7 @@ def on_cluster(address: str) -> Iterator[None]:
                 f"{address}: no Dask scheduler with a worker answers there; "
                 "start them, or use `--scheduler local`"
             ) from error
-        for worker, fault in client.run(_fault_of_worker, folder, __version__).items():
-            if fault:
-                raise InputError(f"{address}: worker {worker} {fault}")
+        _check_machines(client, address, folder)
         stack.enter_context(running_on(partial(_spread, client, folder)))
         try:
             yield
@@ -82,12 +83,28 @@ def _local_cluster(distributed: Any, folder: str) -> Any:
     )
 
 
-def _fault_of_worker(folder: str, version: str) -> str | None:
-    if version != __version__:
-        return f"has tagfolk {__version__}, not {version}; install the same release everywhere"
-    if not os.access(folder, os.R_OK):
-        return f"cannot read {folder}; set TMPDIR to storage that all workers share, as one user"
-    return None
+def _check_machines(client: Any, address: str, folder: str) -> None:
+    remedy = f"install tagfolk {__version__} on the scheduler and every worker"
+    try:
+        # The scheduler unpickles tasks too.
+        found = {
+            *client.run(version, "tagfolk").values(),
+            client.run_on_scheduler(version, "tagfolk"),
+        }
+    except ImportError as error:
+        raise InputError(f"{address}: tagfolk is missing there; {remedy}") from error
+    if others := found - {__version__}:
+        raise InputError(f"{address}: a machine has tagfolk {min(others)}; {remedy}")
+    for worker, sees_folder in client.run(_can_read, folder).items():
+        if not sees_folder:
+            raise InputError(
+                f"{address}: worker {worker} cannot read {folder}; "
+                "set TMPDIR to storage that all workers share, as one user"
+            )
+
+
+def _can_read(folder: str) -> bool:
+    return os.access(folder, os.R_OK)
 
 
 def _spread(
@@ -100,11 +117,16 @@ def _spread(
     # A task names only files, so Dask can run it again if its worker dies.
     with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder:
         stored = tuple(_store(value, folder) for value in shared)
+        waiting: deque[Any] = deque()
 
         def submit(part: Any) -> Any:
-            return client.submit(_run, function, _store(part, folder), stored, folder, pure=False)
+            waiting.append(_store(part, folder))
+            return client.submit(_run, function, waiting[-1], stored, folder, pure=False)
 
-        yield from in_order(map(submit, parts), _PARTS_AHEAD * sum(client.nthreads().values()))
+        for result in in_order(map(submit, parts), _PARTS_AHEAD * sum(client.nthreads().values())):
+            if isinstance(done := waiting.popleft(), _Stored):
+                shutil.rmtree(done.folder, ignore_errors=True)
+            yield result
 
 
 def _store(value: Any, root: str) -> Any:
