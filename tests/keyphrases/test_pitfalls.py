@@ -4,12 +4,15 @@ import os
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tagfolk
 from tagfolk import KeyphraseExtractor, UsageError
+from tagfolk.keyphrases.keys import phrase_keys
+from tagfolk.keyphrases.lexicon import read_lexicon
 
 
 def phrases(text, top=50, **settings):
@@ -128,3 +131,12 @@ def test_a_member_who_is_addressed_is_no_keyphrase(text):
 
 def test_an_annotation_that_a_post_is_about_is_no_mention():
     assert "Autowired" in phrases("Put @Autowired on it. @Autowired injects, so @Autowired wins.")
+
+
+@pytest.mark.parametrize("form", ["{}\t12", "{},12", "{} 12 n", " {} \r\n"])
+def test_a_lexicon_is_read_however_it_gives_counts(form, tmp_path):
+    terms = ["推荐系统", "Windows 10", "decision tree"]
+    (tmp_path / "terms.txt").write_text("\n".join(map(form.format, terms)), encoding="utf-8")
+    assert sorted(read_lexicon(tmp_path / "terms.txt").keys) == sorted(
+        phrase_keys(pl.Series(terms))
+    )

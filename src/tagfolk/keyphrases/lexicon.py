@@ -22,13 +22,21 @@ def read_lexicon(path: str | Path) -> KeySet:
         else:
             lines = read_text(path).splitlines()
             terms = pl.Series([line.partition("\t")[0] for line in lines], dtype=pl.String)
+            terms = _without_counts(terms.str.strip_chars())
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{path}: cannot read the lexicon ({cause}); {form}") from error
     keys = phrase_keys(terms)
     if not keys.any():
         raise InputError(f"{path}: the lexicon holds no terms; {form}")
-    return KeySet.of(keys)
+    return KeySet.of(keys[keys != 0])
+
+
+def _without_counts(lines: pl.Series) -> pl.Series:
+    """`term,12` and jieba's `term 12 n` are terms with counts. `Windows 10` among words is not."""
+    count = r"[ ,;]+\d+( +[a-z]+)?$"
+    counted = lines.str.contains(count).sum() > 0.5 * (lines != "").sum()
+    return lines.str.replace(count, "") if counted else lines
 
 
 def lexicon_features(finalists: Finalists, lexicons: Sequence[KeySet]) -> Features:
