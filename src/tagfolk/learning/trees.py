@@ -14,7 +14,6 @@ from tagfolk.parallel import thread_count
 
 _BLOCK_ROWS = 256
 _MISSING = np.float32(-1e30)
-_LOG_LINKS = ("count:poisson", "reg:gamma", "reg:tweedie")
 
 
 @dataclass
@@ -73,44 +72,44 @@ def fit_forest(
     seed: int,
     weight: np.ndarray | None = None,
     offset: np.ndarray | None = None,
-    groups: np.ndarray | None = None,
     **settings: Any,
 ) -> Forest:
     """Grow trees with XGBoost's `settings`; the default objective is logistic.
 
-    `offset` is a margin to start from, which the caller adds again when predicting. `groups` holds
-    the size of each query for a ranking objective.
+    `offset` is a margin to start from, which the caller adds again when predicting.
     """
     import xgboost
 
     settings = {"objective": "binary:logistic", "max_bin": 64, "seed": seed, **settings}
     settings["nthread"] = thread_count()
+    if settings["objective"] == "binary:logistic" and target.min() == target.max():
+        # XGBoost would start from the mean outcome, whose odds are infinite.
+        settings["base_score"] = 0.5
+    # No value is missing to XGBoost, so its trees need no default direction.
     features = np.ascontiguousarray(np.fmax(features, _MISSING), np.float32)
     matrix = xgboost.QuantileDMatrix(
         features,
         target,
         weight=weight,
         base_margin=offset,
-        group=groups,
         max_bin=settings["max_bin"],
         nthread=settings["nthread"],
     )
-    learner = json.loads(xgboost.train(settings, matrix, rounds).save_raw("json"))["learner"]
-    base = float(learner["learner_model_param"]["base_score"].strip("[]"))
-    if offset is not None:
-        base = 0.0
-    elif settings["objective"].endswith(":logistic"):
-        base = float(np.log(base / (1 - base)))
-    elif settings["objective"] in _LOG_LINKS:
-        base = float(np.log(base))
-    return _as_forest(learner["gradient_booster"]["model"]["trees"], base)
+    booster = xgboost.train(settings, matrix, rounds)
+    dump = json.loads(booster.save_raw("json"))
+    forest = _as_forest(dump["learner"]["gradient_booster"]["model"]["trees"])
+    if offset is None:
+        # The dump's form of the base score varies by version, and its scale by objective.
+        whole = booster.inplace_predict(features[:1], predict_type="margin")
+        forest.base = (whole - forest.margin(features[:1])).item()
+    return forest
 
 
 def sigmoid(margin: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(margin, -30, 30)))
 
 
-def _as_forest(trees: list[dict[str, Any]], base: float) -> Forest:
+def _as_forest(trees: list[dict[str, Any]]) -> Forest:
     def joined(key: str, dtype: type) -> np.ndarray:
         return np.array([item for tree in trees for item in tree[key]], dtype)
 
@@ -129,7 +128,7 @@ def _as_forest(trees: list[dict[str, Any]], base: float) -> Forest:
         equal_nan=True,
     ):
         value[inner] = means
-    return Forest(starts, joined("split_indices", np.int32), threshold, left, value, base)
+    return Forest(starts, joined("split_indices", np.int32), threshold, left, value, 0.0)
 
 
 @kernel
