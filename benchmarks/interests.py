@@ -1,8 +1,8 @@
 """Interests: accuracy beside the targets and peers, speed against NetMF, experts, and scale.
 
-python benchmarks/interests.py [labels] [history] [speed] [experts] [vectors] [scale]
+python benchmarks/interests.py [labels] [history] [small] [speed] [experts] [vectors] [scale]
 
-Without arguments, the first four run. `vectors` installs gensim in an environment of its own.
+Without arguments, the first five run. `vectors` installs gensim in an environment of its own.
 """
 
 import argparse
@@ -43,6 +43,12 @@ LABELLED = {
     "physics_members": ("one-vs-rest on TF-IDF", tfidf_one_vs_rest, {"P@3": 0.545}),
     "blogcatalog": ("one-vs-rest on NetMF", netmf_one_vs_rest, {"P@3": 0.257, "micro-F1": 0.455}),
 }
+SMALL = (
+    "communities/travel_early",
+    "dumps/beer.stackexchange.com.7z",
+    "dumps/ai.stackexchange.com",
+    "dumps/chess.meta.stackexchange.com.7z",
+)
 
 
 def model():
@@ -72,6 +78,27 @@ def history(_):
     result = model().evaluate(community.before("2017-12-01"), community)
     rows = [*result.tables["methods"], {"method": "target", "P@3": 0.235}]
     show([{"set": "physics_titles", "members": result.tested, **row} for row in rows])
+
+
+def small(_):
+    """Small sites test few members at once, so six cut-offs are pooled."""
+    rows = []
+    for name in SMALL:
+        community = tagfolk.read(DATA / name)
+        times = community.outline["created"].drop_nulls().sort()
+        cut = [community.before(times[len(times) * tenths // 10]) for tenths in range(5, 10)]
+        tests = [model().evaluate(part) for part in (*cut, community)]
+        tested, ours, own = np.array([(t.tested, t.score, t.baseline) for t in tests]).T
+        rows.append(
+            {
+                "set": Path(name).name,
+                "members": int(tested.sum()),
+                "own top tags": float(np.average(own, weights=tested)),
+                "tagfolk": float(np.average(ours, weights=tested)),
+                "cut-offs won": int((ours > own).sum()),
+            }
+        )
+    show(rows)
 
 
 def speed(options):
@@ -173,7 +200,7 @@ def show(rows):
     )
 
 
-PARTS = {part.__name__: part for part in (labels, history, speed, experts, vectors, scale)}
+PARTS = {part.__name__: part for part in (labels, history, small, speed, experts, vectors, scale)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -182,5 +209,5 @@ if __name__ == "__main__":
     parser.add_argument("--scale", type=float, default=1.0, help="1 is 160,000 members")
     options = parser.parse_args()
     with threadpool_limits(THREADS):
-        for part in options.parts or (labels, history, speed, experts):
+        for part in options.parts or (labels, history, small, speed, experts):
             part(options)

@@ -10,8 +10,8 @@ import tagfolk
 from tagfolk.interests import MemberIndex, experts
 
 SOURCES = {"beer": "dumps/beer.stackexchange.com.7z", "travel_early": "communities/travel_early"}
-# Each cut-off is followed by a tenth of the questions. The earlier three chose the constants.
-TUNING, TEST = (0.4, 0.5, 0.6), (0.7, 0.8, 0.9)
+# Each cut-off is followed by a tenth of the questions. 0.4, 0.5 and 0.6 chose the constants.
+TEST = (0.7, 0.8, 0.9)
 
 
 def most_active(answers, asker):

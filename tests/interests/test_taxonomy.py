@@ -49,6 +49,17 @@ def test_a_file_as_spreadsheets_save_it_reads_the_same(tmp_path, text, encoding)
     assert pairs == [("全麦面包", "烘焙食品"), ("黑麦面包", "烘焙食品")]
 
 
+def test_a_header_picks_its_columns_out_of_a_wider_table(tmp_path):
+    (tmp_path / "areas.csv").write_text("id,child,note,parent\n1,rye,dark,bread\n2,bread,,\n")
+    assert read_taxonomy(tmp_path / "areas.csv").lineage.rows() == [("rye", "bread")]
+
+
+def test_topics_match_the_sites_tags_in_any_case(forum, tagged, areas):
+    typed = {tag.title(): area.upper() if tag == "dough" else area for tag, area in areas.items()}
+    result = InterestModel(taxonomy=typed, n_jobs=1).fit(tagged).predict(tagged)
+    assert set(result["interests"].explode()) == set(forum.crafts)
+
+
 def test_kin_are_ancestors_descendants_and_siblings():
     taxonomy = read_taxonomy({"rye": "bread", "pita": "bread", "keel": "boats"})
     kinship = taxonomy.kinship(pl.Series(["rye", "pita", "bread", "keel"]))

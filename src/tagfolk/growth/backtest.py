@@ -131,20 +131,16 @@ def evaluate_backtests(
 
 def auc(scores: np.ndarray, positive: np.ndarray) -> float | None:
     """The chance that a positive outranks a negative, ties counting half. None without both."""
-    negatives = np.sort(scores[~positive])
-    if not positive.any() or not len(negatives):
-        return None
-    below = sum(negatives.searchsorted(scores[positive], side).mean() for side in ("left", "right"))
-    return float(below / 2 / len(negatives))
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(positive, scores)) if 0 < positive.mean() < 1 else None
 
 
 def pinball(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> float:
     """The mean quantile loss of a 10th and a 90th percentile."""
-    losses = [
-        np.maximum(level * (truth - guess), (level - 1) * (truth - guess))
-        for level, guess in ((0.1, low), (0.9, high))
-    ]
-    return float(np.mean(losses))
+    from sklearn.metrics import mean_pinball_loss as loss
+
+    return float(loss(truth, low, alpha=0.1) + loss(truth, high, alpha=0.9)) / 2
 
 
 def top_tenth_share(scores: np.ndarray, truth: np.ndarray) -> float | None:

@@ -13,7 +13,7 @@ from tagfolk.learning.graphs import rows_of, sparse_counts
 
 # Any other kind of act on a post counts as browsing it.
 BEHAVIOURS = ("post", "answer", "comment", "favorite", "vote_up", "vote_down", "browse")
-POST, ANSWER, COMMENT, FAVORITE, VOTE_UP, VOTE_DOWN, BROWSE = range(len(BEHAVIOURS))
+POST, ANSWER, COMMENT, *_, BROWSE = range(len(BEHAVIOURS))
 
 # How much an act of each behaviour says about what the member cares for.
 STRENGTH = np.array([1, 1, 1, 0.5, 0.25, 0.05, 0.1], np.float32)

@@ -15,8 +15,7 @@ from tagfolk.interests.terms import hashed_posts
 from tagfolk.interests.text_side import TextSide, TextSpace, learn_text_side
 from tagfolk.interests.views import View
 from tagfolk.learning.graphs import rows_of
-from tagfolk.progress import track
-from tagfolk.text import documents_of
+from tagfolk.text.digests import digests_of
 
 
 @dataclass
@@ -97,5 +96,4 @@ def _encode(community: Community, name: str) -> np.ndarray:
     from tagfolk.text.encoder import load_encoder
 
     encoder = load_encoder(name)
-    batches = [encoder.encode(batch) for batch in track(documents_of(community), "Encoding posts")]
-    return np.vstack(batches or [encoder.encode_texts([""])[:0]])
+    return np.vstack(digests_of(community, encoder.encode) or [encoder.encode_texts([])])

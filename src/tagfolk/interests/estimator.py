@@ -68,9 +68,9 @@ class InterestModel(Estimator[Interests]):
 
     def fit(self, data: Any, y: Any = None, *, phrases: pl.DataFrame | None = None) -> Self:
         """`y` replaces the community's labels: a table like them, or a mapping of user to list."""
-        community, taxonomy = as_community(data), self._checked_taxonomy()
+        community = as_community(data)
         community = community if y is None else community.with_labels(labels_table(y))
-        given = given_in(community)
+        given, taxonomy = given_in(community), self._checked_taxonomy(community)
         with self._threads():
             if given.pairs.height:
                 labelled = self._fit_labels(community, given, taxonomy)[0]
@@ -112,9 +112,7 @@ class InterestModel(Estimator[Interests]):
             result = result.with_columns(ranking.per_member("reasons", reasons))
         return result
 
-    def evaluate(
-        self, data: Any, test: Any = None, *, phrases: pl.DataFrame | None = None
-    ) -> Evaluation:
+    def evaluate(self, data: Any, test: Any = None) -> Evaluation:
         """P@3 on held-back labels, or without labels on what members wrote in the last horizon.
 
         A fitted model is scored on what it has not learned from. If `data` has nothing of that
@@ -124,14 +122,14 @@ class InterestModel(Estimator[Interests]):
         later = None if test is None else as_community(test)
         fitted = self.model_ if self.is_fitted and later is None else None
         has_labels = fitted.from_labels if fitted else given_in(community).pairs.height
-        taxonomy = fitted.taxonomy if fitted else self._checked_taxonomy()
+        taxonomy = fitted.taxonomy if fitted else self._checked_taxonomy(community)
         with self._threads():
             if has_labels:
                 return self._evaluate_labels(community, later, fitted, taxonomy)
             acts = acts_of(community)
             if later is None and _topic_source(community) == "keyphrases":
                 acts = acts.sample(_MOST_THREADS_TO_EXTRACT, self._seed)
-            history = self._history_to_learn(community, acts, taxonomy, phrases)
+            history = self._history_to_learn(community, acts, taxonomy, None)
             learned = fitted.from_history if fitted else None
             horizon = learned.horizon if learned else self.horizon or default_horizon(community)
             if later is None:
@@ -146,7 +144,9 @@ class InterestModel(Estimator[Interests]):
         It has the site's tags or phrases, the taxonomy's areas, and any labels that were learned.
         """
         community = as_community(data)
-        model = self.model_ if self.is_fitted else Interests("tags", self._checked_taxonomy())
+        model = (
+            self.model_ if self.is_fitted else Interests("tags", self._checked_taxonomy(community))
+        )
         with self._threads():
             acts = acts_of(community)
             uses = self._topic_uses(community, acts, _topic_source(community), phrases)
@@ -247,10 +247,13 @@ class InterestModel(Estimator[Interests]):
             )
         return history
 
-    def _checked_taxonomy(self) -> Taxonomy | None:
+    def _checked_taxonomy(self, community: Community) -> Taxonomy | None:
         if self.horizon is not None and self.horizon < 1:
             raise UsageError(f"the horizon must be 1 day or more, not {self.horizon}")
-        return None if self.taxonomy is None else read_taxonomy(self.taxonomy)
+        if self.taxonomy is None:
+            return None
+        lists = pl.concat([community.outline["tags"], community.labels["labels"]])
+        return read_taxonomy(self.taxonomy, lists.explode().drop_nulls().unique())
 
 
 def _topic_source(community: Community) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -13,6 +13,7 @@ import polars as pl
 from tagfolk.errors import InputError
 from tagfolk.learning.graphs import rows_of, sparse_counts
 from tagfolk.sources import read_text
+from tagfolk.text.vocabulary import fold
 
 _PAIRS = pl.Schema({"topic": pl.String(), "ancestor": pl.String()})
 _SEPARATORS = "\t;,|"
@@ -44,14 +45,20 @@ class Taxonomy:
         return ((under @ under.T).toarray() > 0) & ~np.eye(len(labels), dtype=bool)
 
 
-def read_taxonomy(source: str | Path | Mapping[str, str]) -> Taxonomy:
-    """From a mapping of child to parent, or a CSV or TSV file of such pairs."""
+def read_taxonomy(source: str | Path | Mapping[str, str], known: Iterable[str] = ()) -> Taxonomy:
+    """From a mapping of child to parent, or a CSV or TSV file of such pairs.
+
+    Topics that differ only in case are one, spelled as in `known`, the site's tags and labels.
+    """
     is_mapping = isinstance(source, Mapping)
     pairs = list(source.items()) if isinstance(source, Mapping) else _read_pairs(Path(source))
     place = "the taxonomy" if is_mapping else source
+    exact = set(known)
+    usual = {fold(name): name for name in sorted(exact)}
     parents: dict[str, set[str]] = {}
-    for child, parent in pairs:
-        if parent and parent != child:
+    for pair in filter(all, pairs):
+        child, parent = (t if t in exact else usual.setdefault(fold(t), t) for t in pair)
+        if parent != child:
             parents.setdefault(child, set()).add(parent)
     if not parents:
         raise InputError(f"{place}: no pair of child and parent; write one a line, as `rye,bread`")
@@ -75,21 +82,31 @@ def _read_pairs(path: Path) -> list[tuple[str, str]]:
         raise InputError(f"{path}: not a CSV or TSV file ({error}); save it as one") from error
     pairs: list[tuple[str, str]] = []
     faults: list[int] = []
-    order = 1
+    columns: list[int] = []
     for line, cells in max(readings, key=lambda rows: sum(len(cells) > 1 for _, cells in rows)):
-        filled = [cell.strip() for cell in cells if cell.strip()]
-        if len(filled) == 2 and "parent" in map(str.lower, filled) and not pairs:
-            # The header. Whatever stands above it is a title.
-            faults, order = [], -1 if filled[0].lower() == "parent" else 1
-        elif len(filled) == 2:
-            pairs.append((filled[::order][0], filled[::order][1]))
-        elif len(filled) > 2 or len(cells) == len(filled) == 1:
+        filled = [cell for cell in cells if cell]
+        if not (pairs or columns) and (columns := _named_columns(cells)):
+            faults = []  # Whatever stands above the header is a title.
+        elif len(filled) == len(cells) == 1 or (len(filled) > 2 and not columns):
             faults.append(line)
+        elif columns and len(cells) > max(columns):
+            pairs.append((cells[columns[0]], cells[columns[1]]))
+        elif len(filled) == 2:
+            pairs.append((filled[0], filled[1]))
     if faults:
         raise InputError(f"{path}, line {faults[0]}: expected two columns, child and parent")
     return pairs
 
 
+def _named_columns(header: list[str]) -> list[int]:
+    """Where the child and the parent are, if this is a header. Any name will do for the child."""
+    names = [cell.lower() for cell in header]
+    others = [at for at, name in enumerate(names) if name not in ("", "parent")]
+    if "parent" not in names or not ("child" in names or len(others) == 1):
+        return []
+    return [names.index("child") if "child" in names else others[0], names.index("parent")]
+
+
 def _rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return [(reader.line_num, cells) for cells in reader]
+    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
