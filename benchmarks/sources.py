@@ -1,6 +1,6 @@
-"""Reading speed and peak memory on large files, each in a fresh process.
+"""Reading speed and peak memory on large files, and how every reader's time grows.
 
-    python benchmarks/sources.py [--megabytes 1000] [--formats dump posts-xml csv events jsonl]
+    python benchmarks/sources.py [speed] [scaling] [--megabytes 1000] [--formats dump csv ...]
 
 The files repeat real rows under new ids, in a temporary folder that is deleted afterwards.
 """
@@ -9,11 +9,15 @@ import argparse
 import re
 import sys
 import tempfile
-from itertools import count
+import time
+from itertools import count, pairwise
 from pathlib import Path
 
 import polars as pl
 from common import DATA, measure_command, print_table
+from source_files import WRITERS, posts
+
+from tagfolk import sources
 
 TARGETS = {"dump": 40, "posts-xml": 40, "csv": 100, "events": 100, "jsonl": ""}
 IDS = re.compile(rb' (Id|ParentId|PostId|OwnerUserId|UserId)="(?=\d)')
@@ -85,9 +89,37 @@ def measure(name, size):
         return row
 
 
+def scaling(name):
+    """The best of a few readings in this process, at three sizes ten times apart."""
+    write, most = WRITERS[name]
+    times = []
+    for rows, repeats in ((most // 100, 3), (most // 10, 3), (most, 2)):
+        with tempfile.TemporaryDirectory() as scratch:
+            source = write(posts(rows), Path(scratch))
+            times.append(min(seconds_to_read(source, rows) for _ in range(repeats)))
+    wall, cpu = zip(*times, strict=True)
+    row = {"reader": name, "posts at 100x": f"{most:,}"}
+    row |= dict(zip(("1x, s", "10x, s", "100x, s"), wall, strict=True))
+    for what, seconds in {"ratios": wall, "CPU ratios": cpu}.items():
+        row[what] = ", ".join(f"{large / small:.1f}" for small, large in pairwise(seconds))
+    return row
+
+
+def seconds_to_read(source, rows):
+    wall, cpu = time.perf_counter(), time.process_time()
+    community = sources.read(source, query="SELECT * FROM posts", account=sources.Account())
+    assert community.events.height >= rows
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", default=["speed", "scaling"])
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--formats", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--readers", nargs="+", choices=WRITERS, default=list(WRITERS))
     options = parser.parse_args()
-    print_table([measure(name, options.megabytes * 10**6) for name in options.formats])
+    if "speed" in options.parts:
+        print_table([measure(name, options.megabytes * 10**6) for name in options.formats])
+    if "scaling" in options.parts:
+        print_table([scaling(name) for name in options.readers])

@@ -1,4 +1,5 @@
 import bz2
+import gc
 import gzip
 import io
 import json
@@ -14,7 +15,7 @@ import pyarrow.parquet
 import pytest
 import xlsxwriter
 
-from tagfolk import UsageError, sources
+from tagfolk import InputError, UsageError, sources
 
 CSV = 'id,title,tags\n007,"Café, 咖啡",null nan 1.10\n8,Tea,tea\n'
 ROWS = [("007", "Café, 咖啡", ["null", "nan", "1.10"]), ("8", "Tea", ["tea"])]
@@ -324,6 +325,13 @@ def test_broken_json_is_placed(write, refusal):
     path = write("a.jsonl", '{"title": "a"}\n\n{"title": "b"}\n{"title": \n')
     assert "a.jsonl, line 4, column" in refusal(path)
     assert "item 2: is not a row" in refusal(write("a.json", '[{"title": "a"}, null]'))
+
+
+def test_a_refusal_leaves_the_garbage_collector_running(write):
+    path = write("a.jsonl", '{"id": 1, "title": "a"}\n{"id": 1, "title": "b"}\n')
+    with pytest.raises(InputError) as caught:
+        sources.read(path)
+    assert gc.isenabled() and "different content" in str(caught.value)
 
 
 def test_a_workbook_with_a_title_and_several_sheets(tmp_path, account):

@@ -1,7 +1,7 @@
 """Which reader takes which source. Content decides where it can, and names where it cannot."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, groupby
 from pathlib import Path
@@ -25,7 +25,9 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_POSTS = ("readme", "license", "licence", "sources", "format")
 
 
-def parts_of(sources: Sequence[str | Path], reading: Reading, stack: ExitStack) -> Iterator[Part]:
+def parts_of(
+    sources: Sequence[str | Path], reading: Reading, stack: ExitStack
+) -> Generator[Part, None, None]:
     """Every source's rows. The files of a dump, a contest or a forum may span sources."""
     sources = list(dict.fromkeys(sources))
     opened = [[] if scheme_of(source) else _opened(source, reading, stack) for source in sources]

@@ -1,6 +1,8 @@
 """JSON and JSON Lines: tables in their usual shapes, and saved replies of the APIs we know."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
 
@@ -13,12 +15,29 @@ from tagfolk.sources.parts import Part
 from tagfolk.sources.records import Numbered, record_parts
 from tagfolk.sources.stack_exchange_api import api_parts, is_api_reply
 
-_BATCH_RECORDS = 50_000
+_BATCH_RECORDS = 10_000
 _WRAPPERS = ("items", "data", "results", "records", "rows", "entries", "posts", "questions")
 
 
 def json_parts(files: Sequence[File], forum: Forum) -> Iterator[Part]:
     """Discourse's replies go to `forum`, which needs all of them before it can yield posts."""
+    with _collector_paused():
+        yield from _parts(files, forum)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """JSON has no cycles, and the search for them grows faster than the file."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+def _parts(files: Sequence[File], forum: Forum) -> Iterator[Part]:
     # Files of one post each, as in an Annif folder, are cleaned together.
     posts: dict[str, dict[str, Any]] = {}
     for file in files:

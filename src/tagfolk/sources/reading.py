@@ -1,7 +1,7 @@
 """The ways in: `read` for files and addresses, and two small relatives."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import date, datetime
 from pathlib import Path
 
@@ -40,8 +40,8 @@ def read(
     _check(sources, columns or {}, encoding)
     moment = None if as_of is None else as_moment(as_of)
     reading = Reading(columns or {}, query, day_first, encoding, restricted, account or Account())
-    with ExitStack() as stack:
-        community = merge(parts_of(sources, reading, stack), reading.account)
+    with ExitStack() as stack, closing(parts_of(sources, reading, stack)) as parts:
+        community = merge(parts, reading.account)
     names = ", ".join("standard input" if source == "-" else shown(source) for source in sources)
     if not (community.post_count or community.events.height or community.labels.height):
         skips = [str(entry) for entry in reading.account.entries if entry.action == "skipped"]
