@@ -21,7 +21,7 @@ import tagfolk
 from tagfolk.jobs import BUILTIN_KEYPHRASES, JOBS, estimator_class
 
 SMALL = DATA / "dumps" / "chess.meta.stackexchange.com.7z"
-LARGE_POSTS = 40_000
+LARGE_POSTS = 30_000
 POSTS_A_REQUEST = 1000
 POST = {"title": "How is a stalemate scored?", "body": "My king has no legal move."}
 
@@ -83,7 +83,7 @@ def compare(source, scratch):
     ]
     with tagfolk_server(folder) as (port, _):
         for job in JOBS:
-            rows += job_rows(job, source, community, port, scratch)
+            rows += job_rows(job, source, port, scratch)
         rows += other_rows(source, community, scratch)
         rows += single_calls(folder, port)
     print(f"Seconds on {source.name}: {community.post_count:,} posts.\n")
@@ -100,19 +100,21 @@ def warm_up(folder):
     profile.models["tags"].partial_fit([{**POST, "tags": ["rules"]}])
 
 
-def job_rows(job, source, community, port, scratch):
+def job_rows(job, source, port, scratch):
+    """Each call gets a newly read community, as jobs remember their work on one."""
     model, file = estimator_class(job)(), scratch / f"{job}.tagfolk"
     yield timed(
         f"{job}: evaluate",
-        Library=partial(model.unfitted().evaluate, community),
+        Library=partial(model.unfitted().evaluate, tagfolk.read(source)),
         Command=command("evaluate", job, source, "-q"),
     )
     yield timed(
         f"{job}: train",
-        Library=partial(model.fit, community),
+        Library=partial(model.fit, tagfolk.read(source)),
         Command=command("train", job, source, "-qo", file),
     )
     for flags in ([], ["--explain"]):
+        community = tagfolk.read(source)
         calls = {
             "Library": partial(model.predict, community, explain=bool(flags)),
             "Command": command("predict", file, source, *flags, "-qo", scratch / "out.parquet"),
@@ -136,7 +138,7 @@ def fetch_all(port, requests):
 def other_rows(source, community, scratch):
     yield timed(
         "unfitted keyphrases",
-        Library=partial(tagfolk.KeyphraseExtractor().predict, community),
+        Library=partial(tagfolk.KeyphraseExtractor().predict, tagfolk.read(source)),
         Command=command("predict", BUILTIN_KEYPHRASES, source, "-qo", scratch / "out.parquet"),
     )
     model, lessons = scratch / "tags.tagfolk", scratch / "lessons.parquet"

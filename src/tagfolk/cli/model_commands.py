@@ -141,7 +141,7 @@ def learn(
 
 
 def keyphrases(
-    file: Annotated[str, Argument(metavar="[FILE|-]", help="Plain text, Markdown or HTML.")] = "-",
+    file: Annotated[str, Argument(metavar="FILE|-", help="Plain text, Markdown or HTML.")] = "-",
     top: Top = None,
     explain: Explain = False,
     exclude: Exclude = None,

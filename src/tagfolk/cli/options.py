@@ -20,7 +20,7 @@ log = logging.getLogger("tagfolk")
 
 Sources = Annotated[
     list[str],
-    Argument(metavar="SOURCE...", help="Dumps, tables, folders, a forum or database URL, or -."),
+    Argument(metavar="SOURCE", help="Dumps, tables, folders, a forum or database URL, or -."),
 ]
 Top = Annotated[int | None, Option(min=1, metavar="K", help="Give this many for each row.")]
 Explain = Annotated[bool, Option("--explain", help="Add the reasons behind each result.")]
@@ -51,7 +51,7 @@ class Reading:
     query: Annotated[str | None, _option("SQL", "The query for a database source.")] = None
     encoding: Annotated[str | None, _option("NAME", "The encoding of text files.")] = None
     day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 03/04/2020.")
+        bool | None, Option("--day-first/--month-first", help="The order in 03/04/2020.")
     ] = None
     include_restricted: Annotated[
         bool, Option("--include-restricted", help="Read a forum's restricted categories too.")
