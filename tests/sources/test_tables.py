@@ -214,6 +214,8 @@ def test_a_year_far_ahead_settles_the_order(write, refusal):
         clock.now.return_value = datetime(2025, 1, 1)
         assert column(write, "created", "21/03/14", "21/03/30")[0].year == 2021
         assert column(write, "created", "21/03/14", "30/03/14")[0].year == 2014
+        typo = write("t.csv", "title,date\na,21/03/14\nb,31/02/14\n")
+        assert "row 3: '31/02/14' in column 'date' is not a date" in refusal(typo)
     message = refusal(write("t.csv", "title,date\na,21/03/14\nb,22/04/15\n"))
     assert "row 2: '21/03/14' in column 'date' could be day first or year first" in message
 

@@ -103,11 +103,11 @@ class DateColumn:
         if not fields[0].count():
             return text
         days = {name: _days(*(fields[at] for at in _ORDERS[name])) for name in self._orders}
-        doubts = {name: _doubts(days[name]) for name in days}
-        least = min(doubts.values())
-        self._orders = [name for name in days if doubts[name] == least]
-        if self._is_told or least[0] > fields[0].null_count():  # Some date is then refused.
-            del self._orders[1:]
+        doubts = {name: _doubts(days[name], fields[_ORDERS[name][0]]) for name in days}
+        self._orders = [name for name in days if doubts[name] == min(doubts.values())]
+        failing = [name for name in self._orders if days[name].count() < fields[0].count()]
+        if self._is_told or failing:  # No other order fits better, so a failing date is refused.
+            self._orders = (self._orders if self._is_told else failing)[:1]
         likeliest = days[self._orders[0]]
         for other in self._orders[1:]:
             if (differ := days[other] != likeliest).any():
@@ -117,9 +117,8 @@ class DateColumn:
                     "--day-first or --month-first, or write it as YYYY-MM-DD"
                 )
         respelled = likeliest.cast(pl.String) + text.str.replace(_NUMERIC_DAY, "")
-        return pl.select(
-            pl.when(fields[0].is_null()).then(text).otherwise(respelled.fill_null("?"))
-        ).to_series()
+        as_given = pl.when(fields[0].is_null()).then(text)
+        return pl.select(as_given.otherwise(respelled.fill_null("no date"))).to_series()
 
 
 def _days(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
@@ -131,9 +130,10 @@ def _days(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
     return pl.select(whole.str.to_date("%F", strict=False)).to_series()
 
 
-def _doubts(days: pl.Series) -> tuple[int, bool]:
-    """What speaks against an order: days that do not exist, and then years that are far off."""
-    return days.null_count(), (days.dt.year() > datetime.now(UTC).year + 1).any()
+def _doubts(days: pl.Series, years: pl.Series) -> int:
+    """What speaks against an order: days that do not exist, and short years that lie far ahead."""
+    is_far = (days.dt.year() > datetime.now(UTC).year + 1) & (years.str.len_bytes() == 2)
+    return days.null_count() + int(is_far.sum())
 
 
 def with_clock(days: pl.Series, clocks: pl.Series, otherwise: pl.Series) -> pl.Series:
