@@ -59,8 +59,13 @@ def _cached(function: F, **options: Any) -> F:
     homes = {getattr(value, "__module__", None) or "" for value in function.__globals__.values()}
     ours = sorted(home for home in homes if home.startswith("tagfolk."))
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(_source_of, ours))):08x}"
-    options |= {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return _njit(**options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return _njit(cache=True, **options)(function)
+    except RuntimeError:
+        # Numba's cache holds code, so a folder that other users can write is no place for it.
+        _notice.text = "Compiling. To do so only once, set NUMBA_CACHE_DIR to a writable folder."
+        return _njit(**options)(function)
 
 
 @cache
@@ -88,15 +93,17 @@ def prefetch(array: Any, at: int, lines: int) -> None:
 
 
 class _CompileNotice(event.Listener):
+    text = "First run: compiling for this machine. Later runs skip this step."
     told = False
 
     def on_start(self, event: Any) -> None:
         if not self.told:
             self.told = True
-            log.info("First run: compiling for this machine. Later runs skip this step.")
+            log.info(self.text)
 
     def on_end(self, event: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+_notice = _CompileNotice()
+event.register("numba:compile", _notice)
