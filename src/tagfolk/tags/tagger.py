@@ -16,11 +16,11 @@ from tagfolk.parallel import spread, thread_limit
 from tagfolk.progress import track
 from tagfolk.sources import as_community
 from tagfolk.tags.corpus import read_corpus, tagged_posts
-from tagfolk.tags.explain import words_behind
 from tagfolk.tags.model import TagModel
 from tagfolk.tags.prediction import cross_predict, predict_batch
 from tagfolk.tags.recipe import WEIGHTINGS, Recipe
 from tagfolk.tags.scoring import score_tags
+from tagfolk.tags.telling_words import words_behind
 from tagfolk.tags.training import teach, train
 from tagfolk.text import analyse
 
