@@ -121,3 +121,16 @@ def test_a_shortened_horizon_is_one_for_both_jobs_and_told_once(example, caplog)
         models = tagfolk.profile(example.community, as_of="2022-10-01").models
     assert models["interests"].card_["data"]["horizon"] == models["growth"].horizon_ == 180
     assert caplog.text.count("horizon is") == 1
+
+
+def test_a_forms_headings_are_not_a_sites_topics():
+    subjects = ["volume rendering", "segment editor", "surface mesh"]
+    posts = [
+        {
+            "author": f"m{n % 7}",
+            "title": subjects[n % 3],
+            "body": f"Expected behavior: {n}\n\nActual behavior: {subjects[n % 3]} stops",
+        }
+        for n in range(60)
+    ]
+    assert set(tagfolk.profile(posts).findings["leaders"]["tag"]) == set(subjects)

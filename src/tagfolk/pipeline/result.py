@@ -65,7 +65,8 @@ class Profile:
             for job, model in self.models.items():
                 model.save(draft / "models" / f"{job}.tagfolk")
             (draft / "report.html").write_text(render(self), encoding="utf-8")
-        FeedbackStore(Path(folder) / FEEDBACK).erase(self.leaves_out)
+        if self.summary.get("excluded"):
+            FeedbackStore(Path(folder) / FEEDBACK).erase(self.leaves_out)
 
     @classmethod
     def open(cls, folder: str | Path, *, history: bool = True) -> Self:

@@ -130,11 +130,7 @@ def _summary(community: Community, title: str, jobs: dict[str, dict[str, Any]]) 
 
 def _leaders(result: Profile) -> list[pl.DataFrame]:
     """The experts on each of the commonest tags, or keyphrases where there are no tags."""
-    tagged = result.summary["counts"]["tags"]
-    lists = result.community.outline["tags"] if tagged else result.posts["keyphrases"]
-    # Phrases of replies are often greetings and names.
-    lists = lists.filter(result.community.outline["parent"].is_null())
-    counts = lists.explode().drop_nulls().alias("topic").value_counts()
+    counts = _thread_topics(result).value_counts()
     commonest = counts.sort("count", "topic", descending=[True, False])["topic"]
     commonest = commonest.filter(commonest.str.to_lowercase().is_first_distinct())
     # Where anyone has answered on a topic, being merely active is not enough to lead it.
@@ -147,3 +143,14 @@ def _leaders(result: Profile) -> list[pl.DataFrame]:
         for topic in commonest.head(LEADING_TOPICS)
         if result.knows(topic)
     ]
+
+
+def _thread_topics(result: Profile) -> pl.Series:
+    """A `topic` for each use. Replies' phrases are often asides, and bodies' a form's headings."""
+    posts = result.community.post_columns(["parent", "title", "tags"])
+    tagged = result.summary["counts"]["tags"] > 0
+    uses = posts.with_columns(topic=posts["tags"] if tagged else result.posts["keyphrases"])
+    uses = uses.filter(pl.col("parent").is_null()).explode("topic").drop_nulls("topic")
+    title, topic = (pl.col(name).str.to_lowercase() for name in ("title", "topic"))
+    in_title = title.str.contains(topic, literal=True) | (title.fill_null("") == "")
+    return (uses if tagged else uses.filter(in_title))["topic"]
