@@ -37,7 +37,7 @@ from tagfolk.interests.views import Ridge, bag
 from tagfolk.learning.factors import unit
 from tagfolk.learning.graphs import row_shares, rows_of
 from tagfolk.learning.splits import folds_of
-from tagfolk.text import documents_of
+from tagfolk.text import analyse
 
 LABELLED = {
     "physics_members": ("one-vs-rest on TF-IDF", tfidf_one_vs_rest, {"P@3": 0.545}),
@@ -151,7 +151,7 @@ def vectors(_):
 def doc2vec(community):
     """gensim's PV-DBOW on the same stems, without stop words."""
     texts = []
-    for batch in documents_of(community):
+    for batch in map(analyse, community.post_batches()):
         stems, is_stop = batch.vocabulary.stem_hash.astype(str), batch.vocabulary.is_stop
         posts = np.split(batch.word, batch.starts[1:-1])
         texts += [stems[words[~is_stop[words]]].tolist() for words in posts]

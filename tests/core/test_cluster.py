@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import tagfolk
-from tagfolk import InputError, KeyphraseExtractor, Tagger, cluster
+from tagfolk import InputError, Tagger, cluster
 from tagfolk.parallel import spread
 from tagfolk.progress import shown_on
 
@@ -50,13 +50,12 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(
     assert not list(tmp_path.iterdir())
 
 
-def test_keyphrases_are_chosen_on_the_workers(workers, example_folder):
-    community, extractor = tagfolk.read(example_folder), KeyphraseExtractor(exclude="soil")
-    tasks = workers.scheduler.n_tasks
+def test_a_profile_on_a_cluster_equals_the_local_one(workers, example_folder, example_profile):
+    tasks, expected = workers.scheduler.n_tasks, tagfolk.Profile.open(example_profile)
     with cluster.on_cluster(workers.scheduler_address):
-        result = extractor.predict(community, explain=True)
+        result = tagfolk.profile(tagfolk.read(example_folder))
     assert workers.scheduler.n_tasks > tasks
-    assert result.equals(extractor.predict(community, explain=True))
+    assert result.posts.equals(expected.posts) and result.members.equals(expected.members)
 
 
 def test_a_workers_error_reaches_the_caller(workers):

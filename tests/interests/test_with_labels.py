@@ -184,7 +184,7 @@ def test_the_encoder_adds_a_view(forum, monkeypatch):
         def encode(self, documents):
             return np.eye(8, dtype=np.float32)[np.diff(documents.starts) % 8]
 
-    monkeypatch.setattr("tagfolk.text.encoder.load_encoder", lambda name: ByLength())
+    monkeypatch.setattr("tagfolk.interests.description.load_encoder", lambda name: ByLength())
     # Only the number of stop words differs, which no other view reads.
     users = [f"m{number}" for number in range(60)]
     titles = ["topic " + "the " * (number % 4) for number in range(60)]
@@ -202,14 +202,14 @@ def test_blogcatalog_reaches_its_target(shared_data):
 
 
 def test_interests_and_growth_read_the_text_once_between_them(forum, monkeypatch):
-    passes = []
+    read = []
     monkeypatch.setattr(
-        "tagfolk.text.digests.documents_of",
-        lambda community: passes.append(community) or tagfolk.text.documents_of(community),
+        "tagfolk.text.digests.analyse",
+        lambda batch: read.append(batch.height) or tagfolk.text.analyse(batch),
     )
     community, model = forum.labelled(), InterestModel(n_jobs=1)
     model.evaluate(community)
     model.fit(community).predict(community)
     model.member_topics(community)
     tagfolk.GrowthModel(n_jobs=1).fit(community)
-    assert len(passes) == 1
+    assert sum(read) == community.post_count

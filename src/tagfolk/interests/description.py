@@ -15,7 +15,9 @@ from tagfolk.interests.terms import hashed_posts
 from tagfolk.interests.text_side import TextSide, TextSpace, learn_text_side
 from tagfolk.interests.views import View
 from tagfolk.learning.graphs import rows_of
+from tagfolk.text import Documents
 from tagfolk.text.digests import digests_of
+from tagfolk.text.encoder import load_encoder
 
 
 @dataclass
@@ -93,7 +95,16 @@ def _hashed(community: Community, taxonomy: Taxonomy | None) -> sparse.csr_array
 
 
 def _encode(community: Community, name: str) -> np.ndarray:
-    from tagfolk.text.encoder import load_encoder
+    return np.vstack(
+        digests_of(community, _Encoding(name)) or [load_encoder(name).encode_texts([])]
+    )
 
-    encoder = load_encoder(name)
-    return np.vstack(digests_of(community, encoder.encode) or [encoder.encode_texts([])])
+
+@dataclass(frozen=True)
+class _Encoding:
+    """Holds only the encoder's name, so that a cluster's workers can each load their own."""
+
+    name: str
+
+    def __call__(self, documents: Documents) -> np.ndarray:
+        return load_encoder(self.name).encode(documents)

@@ -35,7 +35,7 @@ def read_lexicon(path: str | Path) -> KeySet:
 def _without_counts(lines: pl.Series) -> pl.Series:
     """`term,12` and jieba's `term 12 n` are terms with counts. `Windows 10` among words is not."""
     count = r"[ ,;]+\d+( +[a-z]+)?$"
-    counted = lines.str.contains(count).sum() > 0.5 * (lines != "").sum()
+    counted = 2 * len(lines.filter(lines.str.contains(count))) > len(lines.filter(lines != ""))
     return lines.str.replace(count, "") if counted else lines
 
 

@@ -24,7 +24,7 @@ from tagfolk.keyphrases.statistics import MEMORY_PREFIXES
 from tagfolk.learning.trees import fit_forest
 from tagfolk.parallel import map_parts
 from tagfolk.progress import track
-from tagfolk.text import documents_of
+from tagfolk.text import analyse
 
 log = logging.getLogger("tagfolk")
 
@@ -134,7 +134,7 @@ def sample(
 
 
 def groups_of(community: Community) -> list[Candidates]:
-    batches = map_parts(lambda documents: list(propose(documents)), documents_of(community))
+    batches = map_parts(lambda batch: list(propose(analyse(batch))), community.post_batches())
     return [group for batch in track(batches, "Finding phrases") for group in batch]
 
 

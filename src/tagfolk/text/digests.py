@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import polars as pl
 
 from tagfolk.community import Community
 from tagfolk.kernels import kernel
-from tagfolk.parallel import map_parts
+from tagfolk.parallel import spread
 from tagfolk.progress import track
-from tagfolk.text.documents import Documents, documents_of
+from tagfolk.text.documents import Documents, analyse
 
 Digest = TypeVar("Digest")
 
@@ -35,10 +36,15 @@ def digests_of(community: Community, digest: Callable[[Documents], Digest]) -> l
     """
     kept = _kept.setdefault(community, {})
     if wanted := list({digest, fingerprints} - kept.keys()):
-        found = map_parts(lambda batch: [each(batch) for each in wanted], documents_of(community))
+        found = spread(_digest_batch, community.post_batches(), *wanted)
         batches = list(track(found, "Reading members' posts"))
         kept |= {each: [batch[place] for batch in batches] for place, each in enumerate(wanted)}
     return kept[digest]
+
+
+def _digest_batch(batch: pl.DataFrame, *digests: Callable[[Documents], Any]) -> list[Any]:
+    documents = analyse(batch)
+    return [digest(documents) for digest in digests]
 
 
 def fingerprints(documents: Documents) -> Fingerprints:

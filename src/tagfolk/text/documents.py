@@ -1,14 +1,11 @@
 """A batch of posts as tokens: the one form of text that every job reads."""
 
 import html
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from tagfolk.community import Community
-from tagfolk.parallel import spread
 from tagfolk.text.chinese import word_joins
 from tagfolk.text.tokens import tokenise
 from tagfolk.text.vocabulary import Vocabulary, build_vocabulary
@@ -48,11 +45,6 @@ def analyse(posts: pl.DataFrame) -> Documents:
     starts, begin, end, field, gap = tokenise(text, bounds, word_joins(text, bounds))
     word, vocabulary = build_vocabulary(text, begin, end, field)
     return Documents(text, bounds, starts, begin, end, word, field, gap, vocabulary)
-
-
-def documents_of(community: Community) -> Iterator[Documents]:
-    """`analyse` of each of `community.post_batches()`."""
-    return spread(analyse, community.post_batches())
 
 
 def _interleaved_bytes(titles: pl.Series, bodies: pl.Series) -> tuple[np.ndarray, np.ndarray]:
