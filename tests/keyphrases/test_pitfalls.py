@@ -129,8 +129,16 @@ def test_a_member_who_is_addressed_is_no_keyphrase(text):
     assert "mesh export" in found and "zoltan" not in found and "varga" not in found
 
 
-def test_an_annotation_that_a_post_is_about_is_no_mention():
-    assert "Autowired" in phrases("Put @Autowired on it. @Autowired injects, so @Autowired wins.")
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("@Autowired injects. Put @Autowired on it, so @Autowired wins.", "Autowired"),
+        ("Why does @Transactional not roll back?", "Transactional"),
+        ("Hi, powdery mildew. What should I spray?", "powdery mildew"),
+    ],
+)
+def test_a_subject_that_looks_like_a_name_is_kept(text, subject):
+    assert subject in phrases(text)
 
 
 @pytest.mark.parametrize("form", ["{}\t12", "{},12", "{} 12 n", " {} \r\n"])

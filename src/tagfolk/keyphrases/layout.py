@@ -6,6 +6,7 @@ import numpy as np
 
 from tagfolk.kernels import helper, kernel
 from tagfolk.keyphrases.words import (
+    CAPITALISED,
     CHINESE,
     CONNECTOR,
     GREETING,
@@ -69,7 +70,7 @@ def lay_out(documents: Documents, words: Words) -> Layout:
     line_length = np.bincount(line)[line]
     coded = (shape == WITH_DIGITS) | (shape == WITH_SYMBOLS)
     machine_made = _in_log(line, glued, coded, speech, chinese, lists & LOG_WORD > 0)
-    aside = machine_made | _in_name(documents, joined, lists & GREETING > 0)
+    aside = machine_made | _in_name(documents, joined, lists & GREETING > 0, shape == CAPITALISED)
     unread = (aside & (field == PROSE)) | _in_path(glued, mark, chinese)
     role[unread | (field > LAST_USABLE_FIELD)] = UNREAD
     sentence = np.cumsum((gap >= GAP_SENTENCE) | (gap == GAP_LINE), dtype=np.int32)
@@ -94,17 +95,24 @@ def _in_log(
     return ((strong >= 2) & (np.bincount(line, evidence - against) > 0.5))[line]
 
 
-def _in_name(documents: Documents, joined: np.ndarray, greeting: np.ndarray) -> np.ndarray:
-    """Tokens that address someone: `@ann`, `Hi Ann Lee,` or `Regards, Ann`."""
+def _in_name(
+    documents: Documents, joined: np.ndarray, greeting: np.ndarray, capitalised: np.ndarray
+) -> np.ndarray:
+    """Tokens that address someone: `Hi Ann Lee,`, `Regards, Ann`, or a line's opening `@ann`."""
+    text, begin = documents.text, documents.begin
+    named = text[begin - 1] == ord("@")
+    sign = begin[named] - 1
+    # What stands before a post's first byte belongs to another post.
+    opens = np.isin(text[sign - 1], list(b">[\n")) | np.isin(sign, documents.bounds)
+    named[named] = opens & ~np.isin(sign + 1, documents.bounds)
+
     greeted = np.append(False, greeting)
     greeted[documents.starts] = False
     first = np.flatnonzero(greeted)
-    # A name has one or two words, and punctuation ends it.
     last = first + joined[first + 1]
-    named = documents.text[documents.begin - 1] == ord("@")
-    # What stands before a post's first byte belongs to another post.
-    named[named] = ~np.isin(documents.begin[named], documents.bounds)
-    named[first[~joined[last + 1]]] = named[last[~joined[last + 1]]] = True
+    # A name has one or two words, and punctuation ends it.
+    is_name = capitalised[first] & capitalised[last] & ~joined[last + 1]
+    named[first[is_name]] = named[last[is_name]] = True
     if named.any():
         post = np.repeat(np.arange(len(documents)), np.diff(documents.starts))
         uses = post * len(documents.vocabulary) + documents.word
