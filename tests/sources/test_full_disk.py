@@ -14,7 +14,10 @@ from tagfolk.storage.submissions import write_kaggle_submission, write_smp_submi
 from tagfolk.storage.tables import write_table
 
 resource = pytest.importorskip("resource")
-pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+# After a failure XlsxWriter leaves its files for the collector to close, which may be a test later.
+pytestmark = pytest.mark.filterwarnings(
+    "error::pytest.PytestUnraisableExceptionWarning", "ignore::ResourceWarning"
+)
 
 TEXTS = [random.Random(seed).randbytes(50).hex() for seed in range(1000)]
 TABLE = pl.DataFrame({"id": TEXTS, "body": TEXTS, "tags": [[text] for text in TEXTS]})
@@ -47,7 +50,6 @@ def full_disk(tmp_path, monkeypatch):
     return limited
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("rows", [5, 1000])
 @pytest.mark.parametrize("name", WRITERS)
 def test_writing(write, full_disk, name, rows):

@@ -2,11 +2,12 @@
 
 import json
 from datetime import UTC, datetime
+from unittest import mock
 
 import polars as pl
 import pytest
 
-from tagfolk import sources
+from tagfolk import InputError, sources
 
 
 @pytest.fixture
@@ -145,3 +146,23 @@ def test_a_day_and_its_clock_in_two_columns(write, header):
         datetime(2020, 3, 14, 15, 9, tzinfo=UTC),
         datetime(2020, 3, 15, tzinfo=UTC),
     ]
+
+
+def test_a_line_break_without_quotes_is_refused(write, refusal):
+    broken = write("t.csv", "id,body,tags\n1,line one\nline two,tea\n2,whole,milk\n")
+    assert "row 2: seems to go on in the next row" in refusal(broken)
+
+
+def test_a_wrong_date_order_does_not_become_year_first(write):
+    path = write("t.csv", "title,date\na,14/03/20\nb,31/03/20\n")
+    with mock.patch("tagfolk.sources.dates.datetime") as clock:
+        clock.now.return_value.year = 2027
+        with pytest.raises(InputError, match="row 3"):
+            sources.read(path, day_first=False)
+
+
+@pytest.mark.parametrize("header", ["Id,Title,Body,Tags", "id,title,body,tags"])
+def test_kaggles_header_splits_at_spaces_until_many_cells_are_phrases(posts, header):
+    assert posts(f"{header}\n1,a,I use python pandas,python pandas\n")["tags"][0].len() == 2
+    rows = (f"{n},On tea{n} leaves,b,tea{n} leaves\n" for n in range(12))
+    assert posts(f"{header}\n{''.join(rows)}")["tags"][0].to_list() == ["tea0 leaves"]

@@ -103,7 +103,7 @@ class DateColumn:
         if not fields[0].count():
             return text
         days = {name: _days(*(fields[at] for at in _ORDERS[name])) for name in self._orders}
-        doubts = {name: _doubts(days[name], fields[_ORDERS[name][0]]) for name in days}
+        doubts = {name: days[name].null_count() for name in days}
         self._orders = [name for name in days if doubts[name] == min(doubts.values())]
         failing = [name for name in self._orders if days[name].count() < fields[0].count()]
         if self._is_told or failing:  # No other order fits better, so a failing date is refused.
@@ -122,18 +122,14 @@ class DateColumn:
 
 
 def _days(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
-    """Null where there is no such day."""
+    """Null where there is no such day, or where a short year would lie far ahead."""
     century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
     long_year = pl.when(year.str.len_bytes() > 2).then(year).otherwise(century + year)
     iso = pl.format("{}-{}-{}", long_year, month.str.zfill(2), day.str.zfill(2))
     whole = pl.when(iso.str.len_bytes() == len("YYYY-MM-DD")).then(iso)
-    return pl.select(whole.str.to_date("%F", strict=False)).to_series()
-
-
-def _doubts(days: pl.Series, years: pl.Series) -> int:
-    """What speaks against an order: days that do not exist, and short years that lie far ahead."""
-    is_far = (days.dt.year() > datetime.now(UTC).year + 1) & (years.str.len_bytes() == 2)
-    return days.null_count() + int(is_far.sum())
+    days = whole.str.to_date("%F", strict=False)
+    is_far = (days.dt.year() > datetime.now(UTC).year + 1) & (year.str.len_bytes() == 2)
+    return pl.select(pl.when(~is_far).then(days)).to_series()
 
 
 def with_clock(days: pl.Series, clocks: pl.Series, otherwise: pl.Series) -> pl.Series:

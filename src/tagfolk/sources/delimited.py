@@ -127,6 +127,12 @@ def _uneven_rows(
     data: bytes, file: File, first: int, dialect: Dialect, places: dict[str, int], width: int
 ) -> pl.DataFrame:
     rows = list(dialect.rows(data.decode()))
+    for number, (row, after) in enumerate(pairwise(rows), first):
+        if len(row) + len(after) == width + 1 and 0 < len(row) < width:
+            raise InputError(
+                f"{file.name}, row {number}: seems to go on in the next row; put quotes around "
+                "any cell that holds a line break"
+            )
     for number, row in enumerate(rows, first):
         if "".join(row[width:]).strip():
             raise InputError(

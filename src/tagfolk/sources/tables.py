@@ -23,7 +23,7 @@ _LISTS = ("tags", "keyphrases", "labels")
 _SINGULAR = ("label", "interest")
 # In a column of this name, a space is part of an item.
 _PHRASES = (*_SINGULAR, "tag", "interests")
-_KAGGLE_HEADER = ["Id", "Title", "Body", "Tags"]
+_KAGGLE_HEADER = ["id", "title", "body", "tags"]
 
 
 class Table:
@@ -131,7 +131,7 @@ def _spaces_separate(role: str, name: str, header: Sequence[str]) -> bool | None
     """None where the header does not say."""
     if role == "keyphrases" or plain(name) in _PHRASES:
         return False
-    return True if header == _KAGGLE_HEADER else None
+    return True if [*map(plain, header)] == _KAGGLE_HEADER else None
 
 
 def _one_row_a_member(part: Part) -> Part:

@@ -27,8 +27,8 @@ _SAMPLE_ROWS = 2000
 class ListColumn:
     """Reads one column batch by batch, and remembers what separates its items.
 
-    Spaces can separate only where no cell has another separator. If `spaces_separate` is None,
-    the cells decide whether they do, with the help of the columns `texts`.
+    Spaces can separate only where no cell has another separator. The cells decide whether they
+    do, with the help of the columns `texts`. `spaces_separate` is what the header says.
     """
 
     def __init__(
@@ -88,7 +88,11 @@ class ListColumn:
             return max(counts, key=counts.__getitem__)
         if self._spaces_separate is False or not cells.str.contains(_SPACE).any():
             return None
-        return _SPACE if self._spaces_separate or self._are_lists(cells, batch) else _COMMA
+        if self._are_lists(cells, batch):
+            return _SPACE
+        example = batch.example_of(cells, cells.str.contains(_SPACE))
+        self._account.note("read", "columns whose items have spaces", example)
+        return _COMMA
 
     def _are_lists(self, cells: pl.Series, batch: Part) -> bool:
         """Whether cells with spaces are like `rust cargo`, and not like `green tea`."""
@@ -105,6 +109,8 @@ class ListColumn:
         is_phrase &= ~stand_alone.list.all() & ~spaced.str.contains(_BETWEEN_CHINESE)
         is_list = ~is_phrase & (stand_alone.list.any() | spaced.str.contains(_SIGNS_OF_LIST))
         is_phrase |= ~is_list & spaced.str.contains(_CAPITALISED_PHRASE)
+        if self._spaces_separate:  # Only many clear phrases overrule the header.
+            return is_phrase.sum() < max(10, len(spaced) / 2)
         if 3 * max(is_list.sum(), is_phrase.sum()) >= len(spaced):
             return is_list.sum() >= is_phrase.sum()
         # A few different cells show nothing either way, so the usual spelling holds.
@@ -113,6 +119,8 @@ class ListColumn:
                 f"{batch.example_of(cells, has_space)} in column {cells.name!r} could be one item "
                 "or several; put commas between items, or [brackets] around a cell that is one"
             )
+        what = "cells that could be one item, taken for several"
+        self._account.note("repaired", what, batch.example_of(cells, has_space), len(rows))
         return True
 
 
