@@ -3,7 +3,8 @@ import pytest
 
 from tagfolk import Community
 from tagfolk.tags.scoring import f1_by_post
-from tagfolk.tags.upkeep import coverage_curve, likely_synonyms, tag_trends
+from tagfolk.tags.synonyms import likely_synonyms
+from tagfolk.tags.upkeep import coverage_curve, tag_trends
 
 ROW = pl.int_range(pl.len())
 

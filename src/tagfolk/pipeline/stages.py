@@ -1,5 +1,6 @@
 """A stage tests one job, trains it, and applies it to the community."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,7 +9,9 @@ from typing import Any
 import polars as pl
 
 from tagfolk.community import Community
-from tagfolk.errors import NotEnoughDataError
+from tagfolk.errors import NotEnoughDataError, UnusedSettingError
+
+log = logging.getLogger("tagfolk")
 
 Tables = dict[str, pl.DataFrame]
 
@@ -32,6 +35,14 @@ class Stage:
 
 def run_stage(model: Any, community: Community, earlier: Tables) -> Stage:
     """Run an unfitted model's job. One that the data does not allow is skipped, with the reason."""
+    try:
+        return _tested_and_run(model, community, earlier)
+    except UnusedSettingError as error:
+        log.info("%s does not apply to %s on this data.", error.setting.capitalize(), model.job)
+        return run_stage(model.set_params(**{error.setting: None}), community, earlier)
+
+
+def _tested_and_run(model: Any, community: Community, earlier: Tables) -> Stage:
     try:
         summary = model.evaluate(community).to_dict()
     except NotEnoughDataError as error:
@@ -65,11 +76,11 @@ def missing_tags(
 
 
 def _run_tags(stage: Stage, community: Community) -> None:
-    from tagfolk.tags import upkeep
+    from tagfolk.tags import synonyms, upkeep
 
     suggested = stage.model.fit_predict(community)
     stage.tables = {"tags": suggested}
-    stage.add("synonyms", upkeep.likely_synonyms, community)
+    stage.add("synonyms", synonyms.likely_synonyms, community)
     stage.add("missing_tags", missing_tags, community, suggested, stage.tables.get("synonyms"))
     stage.add("coverage", upkeep.coverage_curve, community)
     stage.add("tag_trends", upkeep.tag_trends, community)

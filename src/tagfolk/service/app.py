@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from tagfolk import __version__
 from tagfolk.errors import OutputError, TagfolkError
-from tagfolk.service import annif, api, pages, webhook
+from tagfolk.service import annif, api, exports, pages, webhook
 from tagfolk.service.engine import Engine
 from tagfolk.service.forum import ForumTagger
 from tagfolk.service.guard import Guard
@@ -53,7 +53,7 @@ def create_app(engine: Engine, settings: Settings) -> FastAPI:
         },
     )
     app.state.engine, app.state.settings, app.state.forum = engine, settings, forum
-    for module in (api, annif, webhook, pages):
+    for module in (api, annif, webhook, pages, exports):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(packages=[("tagfolk.service", "static")]))
     app.add_middleware(Guard, token=settings.token)

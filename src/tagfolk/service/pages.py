@@ -1,10 +1,7 @@
 """The pages of the web app. Each is rendered here and works without scripts."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import polars as pl
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
@@ -23,7 +20,6 @@ from tagfolk.service.schemas import Post
 from tagfolk.service.served import Served
 from tagfolk.service.tags import TagDirectory, TagQuery
 from tagfolk.storage.feedback import Suggestion
-from tagfolk.storage.tables import write_table
 
 router = APIRouter(include_in_schema=False)
 
@@ -32,7 +28,6 @@ _REVIEW_CARDS = 20
 _TAGS_SHOWN = 5
 
 Draft = Annotated[str, Form(max_length=MAX_DRAFT_CHARACTERS)]
-Ending = Literal["csv", "xlsx"]
 
 
 @router.get("/")
@@ -118,24 +113,6 @@ def decide(
     return Response(status_code=204)
 
 
-@router.get("/export/members.{ending}")
-def export_members(
-    request: Request, ending: Ending, query: Annotated[MemberQuery, Query()]
-) -> Response:
-    return _download(members_of(request).find(query).drop("key"), f"members.{ending}")
-
-
-@router.get("/export/decisions.{ending}")
-def export_decisions(request: Request, ending: Ending) -> Response:
-    return _download(engine_of(request).store.history(), f"decisions.{ending}")
-
-
-@router.get("/export/feedback.jsonl")
-def export_feedback(request: Request) -> Response:
-    """The corrected posts, as `tagfolk learn` reads them."""
-    return _download(engine_of(request).store.lessons(), "feedback.jsonl")
-
-
 @router.get("/docs")
 def show_reference(request: Request) -> Response:
     return render(request, "reference.html", calls=describe_calls(request.app.openapi()))
@@ -193,11 +170,3 @@ def _card(served: Served, suggestion: Suggestion) -> dict[str, Any]:
         "topic_url": suggestion.source != PROFILE and f"{suggestion.source}/t/{post.id}",
         **{field: highlight(text[field], {"tag-0": words.get(tag, [])}) for field in text},
     }
-
-
-def _download(table: pl.DataFrame, name: str) -> Response:
-    with tempfile.TemporaryDirectory() as folder:
-        write_table(table, Path(folder, name))
-        content = Path(folder, name).read_bytes()
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, headers=headers, media_type="application/octet-stream")
