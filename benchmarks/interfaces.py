@@ -21,7 +21,7 @@ import tagfolk
 from tagfolk.jobs import BUILTIN_KEYPHRASES, JOBS, estimator_class
 
 SMALL = DATA / "dumps" / "chess.meta.stackexchange.com.7z"
-LARGE_POSTS = 30_000
+LARGE_POSTS, LARGE_TAGS = 40_000, 500
 POSTS_A_REQUEST = 1000
 POST = {"title": "How is a stalemate scored?", "body": "My king has no legal move."}
 
@@ -60,10 +60,15 @@ def small(scratch):
 
 
 def large(scratch):
-    posts = pl.read_parquet(DATA / "tags" / "physics_titles.parquet").sort("created", "id")
-    posts = posts.tail(LARGE_POSTS).drop("split").with_columns(pl.col("tags").list.join(" "))
-    posts.write_csv(scratch / "physics.csv")
-    compare(scratch / "physics.csv", scratch)
+    """The forum has no tags, so the commonest long words of its titles stand in for them."""
+    posts = pl.read_parquet(DATA / "communities" / "slicer" / "posts.parquet")
+    words = pl.col("title").str.to_lowercase().str.extract_all("[a-z]{6,}")
+    posts = posts.sort("created", "id").tail(LARGE_POSTS).with_columns(tags=words)
+    counts = posts["tags"].explode().drop_nulls().value_counts().sort("count", "tags")
+    is_common = pl.element().is_in(counts["tags"].tail(LARGE_TAGS).to_list())
+    tags = pl.col("tags").list.filter(is_common).list.head(5).list.join(",")
+    posts.with_columns(tags).write_csv(scratch / "slicer.csv")
+    compare(scratch / "slicer.csv", scratch)
 
 
 def compare(source, scratch):

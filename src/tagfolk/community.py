@@ -200,7 +200,12 @@ class Community:
             return self
         named = pl.concat([self.members, self.names["user"], self.outline["author"]]).drop_nulls()
         ids = [user for user in named.unique() if id_digest(user) in added]
-        gone = pl.Series(ids, dtype=pl.String).implode()
+        other = self._without(ids) if ids else self.with_labels(self._labels)
+        other.excluded = self.excluded | added
+        return other
+
+    def _without(self, users: list[str]) -> "Community":
+        gone = pl.Series(users).implode()
 
         def stays(column: str) -> pl.Expr:
             return ~pl.col(column).is_in(gone).fill_null(False)
@@ -211,7 +216,6 @@ class Community:
             self.labels.filter(stays("user")),
             self.names.filter(stays("user")),
             as_of=self.as_of,
-            excluded=self.excluded | added,
         )
 
 

@@ -29,6 +29,17 @@ class UsageError(TagfolkError, ValueError):
     """An option has a value that is not allowed."""
 
 
+class UnusedSettingError(UsageError):
+    """A setting would do nothing on this data. `profile` gives it only to the other jobs."""
+
+    def __init__(self, job: str, setting: str, reason: str) -> None:
+        super().__init__(job, setting, reason)
+        self.setting = setting
+
+    def __str__(self) -> str:
+        return "{}: {} would have no effect, as {}; leave it out".format(*self.args)
+
+
 class MissingExtraError(TagfolkError, ImportError):
     """A feature needs an optional dependency."""
 

@@ -1,4 +1,6 @@
+import os
 import shutil
+import time
 from pathlib import Path
 
 import polars as pl
@@ -100,3 +102,22 @@ def test_unknown_tag_member_and_profile(run, example_profile):
     run("experts", example_profile, "--tag", "zeppelins").refused(1, "zeppelins")
     run("similar", example_profile, "nobody").refused(1, "nobody")
     run("experts", "elsewhere", "--tag", "roses").refused(1, "not a profile")
+
+
+def test_an_id_that_no_member_has_is_refused(run, example_folder):
+    run("import", example_folder, "-o", "out", "--exclude-user", "m58").refused(2, "m58")
+
+
+def test_a_setting_that_would_do_nothing_is_refused_but_profile_goes_on(run, posts):
+    run("train", "interests", posts, "-o", "m", "--encoder", "x").refused(2, "encoder", "labels")
+    Path("note.csv").write_text("title\nPruning climbing roses\n")
+    done = run("profile", "note.csv", "-o", "p", "--features", "all")
+    assert done.status == 0 and "Features does not apply to keyphrases" in done.err
+
+
+def test_a_finished_profile_removes_the_draft_of_a_killed_one(run):
+    Path("note.csv").write_text("title\nPruning climbing roses\n")
+    Path(".p.0123abcd.draft").mkdir()
+    os.utime(".p.0123abcd.draft", (time.time() - 5,) * 2)
+    assert run("profile", "note.csv", "-o", "p").status == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["note.csv", "p"]

@@ -1,8 +1,9 @@
 import polars as pl
+import pytest
 
 import tagfolk
+from tagfolk.cli import main
 from tagfolk.community import id_digest
-from tagfolk.pipeline.folder import without_excluded
 
 POSTS = pl.DataFrame(
     {
@@ -14,11 +15,17 @@ POSTS = pl.DataFrame(
 )
 
 
-def test_a_rerun_keeps_out_whom_the_earlier_profile_left_out(tmp_path):
-    tagfolk.profile(POSTS, exclude_users=["bo", "gone"]).save(tmp_path)
-    again = without_excluded(tagfolk.Community(POSTS), tmp_path)
-    assert again.members.to_list() == ["ann", "cy"]
-    assert again.excluded == {id_digest("bo"), id_digest("gone")}
+def test_no_later_profile_brings_an_excluded_member_back(tmp_path):
+    tagfolk.profile(POSTS, exclude_users=["bo", "gone"]).save(tmp_path / "p")
+    with pytest.raises(tagfolk.OutputError, match="bring back 2 of the members"):
+        tagfolk.profile(POSTS).save(tmp_path / "p")
+
+    POSTS.write_parquet(tmp_path / "posts.parquet")
+    with pytest.raises(SystemExit, match="0"):
+        main(["profile", str(tmp_path / "posts.parquet"), "-qo", str(tmp_path / "p")])
+    for again in (tagfolk.read(tmp_path / "p"), tagfolk.Profile.open(tmp_path / "p").community):
+        assert again.members.to_list() == ["ann", "cy"]
+        assert again.excluded == {id_digest("bo"), id_digest("gone")}
 
 
 def test_a_tag_model_never_learns_from_whom_it_left_out(tmp_path):

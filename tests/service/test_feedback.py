@@ -14,6 +14,7 @@ import polars as pl
 import pytest
 
 import tagfolk
+from tagfolk.service.engine import Engine
 from tagfolk.storage.feedback import FeedbackStore, Suggestion, TaggedPost
 
 BONSAI = {"title": "Wiring a juniper bonsai", "body": "How tight should the wire be?"}
@@ -210,3 +211,12 @@ def test_acknowledged_feedback_survives_a_kill(folder, wait_until, monkeypatch):
         assert "sesame" not in line + server.stderr.read()
     assert all(isinstance(writer.exception(), httpx.TransportError) for writer in writers)
     assert set(acknowledged) <= set(FeedbackStore(folder / "feedback.sqlite").lessons()["title"])
+
+
+def test_a_model_beside_a_profile_erases_none_of_its_feedback(example_folder, folder, tmp_path):
+    store = FeedbackStore(folder / "feedback.sqlite")
+    store.add_examples([TaggedPost(None, "Bonsai wiring", None, "m058", ["bonsai"])])
+    community = tagfolk.read(example_folder, exclude_users=["m058"])
+    tagfolk.Tagger(n_jobs=1).fit(community).save(tmp_path / "guest")
+    assert "bonsai" not in Engine([folder, tmp_path / "guest"]).served.models["tags"].tags_
+    assert store.lessons().height == 1

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from tagfolk.cli.options import (
+    Encoding,
     Exclude,
     Explain,
     Reading,
@@ -71,7 +72,7 @@ def predict(
     ] = None,
     min_precision: Annotated[
         float | None,
-        Option(min=0, max=1, metavar="P", help="Tags: only those right at least this often."),
+        Option(min=0, max=1, metavar="P", help="Tags: only those scored P or more."),
     ] = None,
     exclude: Exclude = None,
     format: Annotated[
@@ -145,6 +146,7 @@ def keyphrases(
     top: Top = None,
     explain: Explain = False,
     exclude: Exclude = None,
+    encoding: Encoding = None,
     output: Table = None,
 ) -> None:
     """Find the keyphrases of one text, with no training."""
@@ -156,7 +158,7 @@ def keyphrases(
     check_table_file(output, [file])
     if file == "-" and sys.stdin.isatty():
         log.info("Type or paste the text, then press Ctrl-D.")
-    text = Community(pl.DataFrame({"body": [read_text(file)]}))
+    text = Community(pl.DataFrame({"body": [read_text(file, encoding)]}))
     found = _load(BUILTIN_KEYPHRASES, exclude).predict(text, top=top, explain=explain)
     if output or not sys.stdout.isatty():
         deliver([found], output)

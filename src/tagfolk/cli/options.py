@@ -1,7 +1,7 @@
 """Options that several commands share, and what they mean."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,6 +28,7 @@ Table = Annotated[
     Path | None,
     Option("--output", "-o", metavar="FILE", help="Write .parquet, .csv, .tsv, .jsonl or .xlsx."),
 ]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text files.")]
 Exclude = Annotated[
     list[str] | None, Option(metavar="PHRASE", help="Keyphrases: never give this. Repeatable.")
 ]
@@ -49,7 +50,7 @@ class Reading:
         list[str] | None, _option("ROLE=NAME", "Map an unusual column, as in body=cooked.")
     ] = None
     query: Annotated[str | None, _option("SQL", "The query for a database source.")] = None
-    encoding: Annotated[str | None, _option("NAME", "The encoding of text files.")] = None
+    encoding: Encoding = None
     day_first: Annotated[
         bool | None, Option("--day-first/--month-first", help="The order in 03/04/2020.")
     ] = None
@@ -57,14 +58,20 @@ class Reading:
         bool, Option("--include-restricted", help="Read a forum's restricted categories too.")
     ] = False
 
-    def read(self, sources: Iterable[str], account: "Account | None" = None) -> "Community":
+    def read(
+        self,
+        sources: Iterable[str],
+        account: "Account | None" = None,
+        excluded: Collection[str] = (),
+    ) -> "Community":
+        """`excluded` has the digests of members whom an earlier run left out."""
         from tagfolk.community import as_moment
         from tagfolk.sources import read
 
+        moment = None if self.as_of is None else as_moment(self.as_of)
         with doing("Reading"):
             community = read(
                 *sources,
-                as_of=None if self.as_of is None else as_moment(self.as_of),
                 columns=_pairs(self.column or [], "--column ROLE=NAME", str),
                 query=self.query,
                 encoding=self.encoding,
@@ -72,7 +79,10 @@ class Reading:
                 restricted=self.include_restricted,
                 account=account,
             )
-            return _without(community, self.exclude_user) if self.exclude_user else community
+            community = _without(community.without_digests(excluded), self.exclude_user or [])
+            if excluded:
+                log.info("Members left out before stay out. Use a new folder to bring them back.")
+            return community.before(moment) if moment else community
 
 
 @dataclass
@@ -157,15 +167,20 @@ def _pairs(texts: list[str], form: str, convert: Callable[[str], Any]) -> dict[s
 
 def _without(community: "Community", users: list[str]) -> "Community":
     """A slip here would publish the very member who asked to be left out."""
+    from tagfolk.community import id_digest
+
     for user in users:
-        if user in community.members:
+        if id_digest(user) in community.excluded or user in community.members:
             continue
         if meant := _ids_like(user, community):
             raise UsageError(
                 f"--exclude-user takes one exact id, not a display name or a list; "
                 f"for {user!r} give {' and '.join(meant[:5])}"
             )
-        log.warning("--exclude-user: the sources have no member with the id %r", user)
+        raise UsageError(
+            f"--exclude-user: no member of the sources has the id {user!r}; correct it, or leave "
+            "it out if they are gone"
+        )
     return community.without_members(users)
 
 

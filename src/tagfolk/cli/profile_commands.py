@@ -3,6 +3,7 @@
 import gc
 import logging
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from tagfolk.cli.results import check_table_file, deliver, show_line
 from tagfolk.cli.session import Common
 from tagfolk.cli.terminal import doing
 from tagfolk.errors import NotEnoughDataError, UsageError
+from tagfolk.storage.atomic import remove_drafts
 
 log = logging.getLogger("tagfolk")
 
@@ -35,12 +37,12 @@ def profile(
 ) -> None:
     """Run all four jobs and write a report: the main job."""
     from tagfolk import pipeline
-    from tagfolk.pipeline.folder import check_replaceable, without_excluded
+    from tagfolk.pipeline.folder import check_replaceable, excluded_from
 
     check_folder(output, sources)
     check_replaceable(output)
     given = settings.given(common)
-    community = without_excluded(reading.read(sources), output)
+    community = reading.read(sources, excluded=excluded_from(output))
     with _stages_kept(output) as stages:
         title = title or _name_of(sources[0])
         result = pipeline.profile(community, title=title, checkpoints=stages, **given)
@@ -157,7 +159,7 @@ def _files_of(folder: Path) -> list[Path]:
 @contextmanager
 def _stages_kept(output: Path) -> Iterator[Path]:
     """A folder for finished stages, beside the output. It lasts until the profile is written."""
-    target = output.resolve()
+    target, start = output.resolve(), time.time()
     stages = target.with_name(f".{target.name}.stages")
     try:
         yield stages
@@ -168,6 +170,7 @@ def _stages_kept(output: Path) -> Iterator[Path]:
             shutil.rmtree(stages, ignore_errors=True)
         raise
     shutil.rmtree(stages, ignore_errors=True)
+    remove_drafts(target, before=start)
 
 
 def _name_of(source: str) -> str:

@@ -28,7 +28,7 @@ class Common:
         int | None, Option(min=1, metavar="N", help="Threads to use.  [default: all]")
     ] = None
     seed: Annotated[
-        int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of all that is random.")
+        int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed for training and evaluation.")
     ] = 0
     scheduler: Annotated[
         str | None,

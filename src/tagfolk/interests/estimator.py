@@ -11,7 +11,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tagfolk.community import TEXTS, Community
-from tagfolk.errors import NotEnoughDataError, UsageError
+from tagfolk.errors import NotEnoughDataError, UnusedSettingError, UsageError
 from tagfolk.interests import backtest, holdout
 from tagfolk.interests.acts import Acts, acts_of, opens_thread
 from tagfolk.interests.description import Description
@@ -71,6 +71,7 @@ class InterestModel(Estimator[Interests]):
         community = as_community(data)
         community = community if y is None else community.with_labels(labels_table(y))
         given, taxonomy = given_in(community), self._checked_taxonomy(community)
+        self._check_settings(has_labels=given.pairs.height > 0)
         with self._threads():
             if given.pairs.height:
                 labelled = self._fit_labels(community, given, taxonomy)[0]
@@ -122,6 +123,8 @@ class InterestModel(Estimator[Interests]):
         later = None if test is None else as_community(test)
         fitted = self.model_ if self.is_fitted and later is None else None
         has_labels = fitted.from_labels if fitted else given_in(community).pairs.height
+        if not fitted:
+            self._check_settings(has_labels=bool(has_labels))
         taxonomy = fitted.taxonomy if fitted else self._checked_taxonomy(community)
         with self._threads():
             if has_labels:
@@ -153,6 +156,12 @@ class InterestModel(Estimator[Interests]):
             uses = model.taxonomy.with_ancestors(uses) if model.taxonomy else uses
             labels = model.from_labels.clear_labels(community) if model.from_labels else None
             return member_topics(history_of(acts, uses), labels)
+
+    def _check_settings(self, has_labels: bool) -> None:
+        if self.encoder and not has_labels:
+            raise UnusedSettingError(self.job, "encoder", "no member has labels")
+        if self.horizon and has_labels:
+            raise UnusedSettingError(self.job, "horizon", "interests are learned from the labels")
 
     def _phrases_of(self, community: Community, wanted: np.ndarray) -> pl.DataFrame:
         """`id` and `keyphrases` of posts. `tagfolk.InterestModel` extracts any `wanted` ones."""

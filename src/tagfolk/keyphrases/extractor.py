@@ -1,6 +1,5 @@
 """The estimator."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from tagfolk.errors import UsageError
+from tagfolk.errors import UnusedSettingError, UsageError
 from tagfolk.keyphrases.builtin import builtin_model
 from tagfolk.keyphrases.evaluation import score, testable, truth_of
 from tagfolk.keyphrases.extraction import Extraction, extract_batch
@@ -24,8 +23,6 @@ from tagfolk.learning.targets import with_targets
 from tagfolk.parallel import spread, thread_limit
 from tagfolk.progress import track
 from tagfolk.sources import as_community
-
-log = logging.getLogger("tagfolk")
 
 DEFAULT_TOP = 5
 
@@ -56,10 +53,9 @@ class KeyphraseExtractor(Estimator[KeyphraseModel]):
         with thread_limit(self.n_jobs):
             lexicons = self._lexicons()
             model, facts = train(community, families, lexicons, self.encoder, self._seed)
-        if facts["labels"] == "built-in" and (self.features or self.encoder):
-            log.warning(
-                "Keyphrases: with no labels to learn from, features and encoder are unused."
-            )
+        for setting in ("features", "encoder"):
+            if getattr(self, setting) and facts["labels"] == "built-in":
+                raise UnusedSettingError(self.job, setting, "too few posts have keyphrases or tags")
         return self._keep(model, facts, {})
 
     def predict(self, data: Any, *, top: int | None = None, explain: bool = False) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from tagfolk.community import Community
-from tagfolk.errors import InputError
+from tagfolk.errors import NotEnoughDataError
 
 _STRAY_ROWS, _STRAY_SHARE = 5, 0.001
 _SHORTEST_SILENCE_DAYS = 90
@@ -28,7 +28,7 @@ def check_now(community: Community) -> None:
         is_long = len(before) >= _FEWEST_PAUSES and pauses[at] > _TIMES_LONGER * before.max()
         # A post may be here twice, as itself and as its event.
         if is_long and (dated > times[at]).sum() <= 2 * few:
-            raise InputError(
+            raise NotEnoughDataError(
                 f"{_row_at(community, times[at + 1])} is dated {times[at + 1]:%Y-%m-%d}, after "
                 f"a silence since {times[at]:%Y-%m-%d}, so every member would seem to have left; "
                 "correct the date, or say when the export ends with --as-of"

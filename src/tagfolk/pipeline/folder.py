@@ -1,7 +1,6 @@
 """The profile folder: what marks one, and how a new run takes the place of the last."""
 
 import json
-import logging
 import os
 import shutil
 import sqlite3
@@ -12,13 +11,10 @@ from typing import Any
 
 import polars as pl
 
-from tagfolk.community import Community
 from tagfolk.errors import InputError, OutputError
 from tagfolk.storage.atomic import replacing_folder
 from tagfolk.storage.state import pack
 from tagfolk.storage.tables import write_table
-
-log = logging.getLogger("tagfolk")
 
 FORMAT = "tagfolk profile"
 FORMAT_VERSION = 1
@@ -55,18 +51,20 @@ def check_replaceable(folder: Path) -> None:
         )
 
 
-def without_excluded(community: Community, folder: Path) -> Community:
-    """Also leave out whoever the profile in `folder` does, so that no rerun brings them back."""
-    earlier = (_summary_in(folder) or {}).get("excluded", ())
-    if not community.excluded.issuperset(earlier):
-        log.info("Members left out of %s stay out. Use a new folder to bring them back.", folder)
-    return community.without_digests(earlier)
+def excluded_from(folder: Path) -> frozenset[str]:
+    """Digests of the members whom the profile in `folder`, if any, leaves out."""
+    return frozenset((_summary_in(folder) or {}).get("excluded", ()))
 
 
 @contextmanager
 def replacing_profile(folder: Path, summary: dict[str, Any]) -> Iterator[Path]:
     """Yield a folder to fill. It then replaces `folder`, taking over all that no run wrote."""
     check_replaceable(folder)
+    if returning := excluded_from(folder).difference(summary.get("excluded", ())):
+        raise OutputError(
+            f"{folder}: this profile would bring back {len(returning)} of the members left out "
+            "there; give `exclude_users` again, or use a new folder"
+        )
     with replacing_folder(folder) as draft:
         yield draft
         files = sorted(file.relative_to(draft).as_posix() for file in draft.rglob("*.*"))

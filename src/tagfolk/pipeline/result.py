@@ -84,6 +84,7 @@ class Profile:
             tables = read_tables(["posts", "members"], folder)
             if history:
                 community = read(folder / "community", as_of=summary["as_of"])
+                community = community.without_digests(summary.get("excluded", ()))
             else:
                 names = ["names"] if "community/names.parquet" in summary["files"] else []
                 community = Community(names=read_tables(names, folder / "community").get("names"))

@@ -11,7 +11,6 @@ from tagfolk import __version__
 from tagfolk.community import TEXTS, Community, conform
 from tagfolk.errors import NotEnoughDataError, UsageError
 from tagfolk.jobs import JOBS, estimator_class
-from tagfolk.learning.now import check_now
 from tagfolk.parallel import thread_limit
 from tagfolk.pipeline.checkpoints import Checkpoints
 from tagfolk.pipeline.result import Profile
@@ -46,7 +45,6 @@ def profile(
         community = as_community(data)
         community = community.before(as_of) if as_of else community
         community = community.without_members(exclude_users)
-        check_now(community)
         run = Checkpoints(Path(checkpoints), community).run_stage if checkpoints else run_stage
         stages = {}
         tables: Tables = {}

@@ -81,7 +81,11 @@ class Location:
             self.store = self.store or FeedbackStore(Path(f"{files['tags'][0]}.{FEEDBACK}"))
         if self.store:
             self.store.reserve()
-            self.store.erase(_excluded_from(profile, models.get("tags")))
+            of_model = models["tags"].card_["data"].get("excluded", []) if "tags" in models else []
+            of_owner = profile.summary.get("excluded", []) if profile else of_model
+            self.store.erase(_one_of(of_owner))
+            # A model served beside a profile has no say over what the profile has stored.
+            self.store.leaves_out = _one_of([*of_owner, *of_model])
         served = Served(
             title=profile.summary["title"] if profile else ", ".join(f.name for f in self.files),
             models={job: models[job] for job in _TEXT_JOBS if job in models},
@@ -111,10 +115,6 @@ class Location:
         return found
 
 
-def _excluded_from(profile: Profile | None, tagger: Any) -> LeavesOut:
-    """Whether a member was left out of the profile or of the tag model."""
-    digests = {
-        *(profile.summary.get("excluded", ()) if profile else ()),
-        *(tagger.card_["data"].get("excluded", ()) if tagger else ()),
-    }
-    return lambda user: user is not None and id_digest(user) in digests
+def _one_of(digests: list[str]) -> LeavesOut:
+    known = set(digests)
+    return lambda user: user is not None and id_digest(user.strip()) in known

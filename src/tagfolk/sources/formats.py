@@ -1,8 +1,9 @@
 """Which reader takes which source. Content decides where it can, and names where it cannot."""
 
+import json
 import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def parts_of(
 def _opened(source: str | Path, reading: Reading, stack: ExitStack) -> list[File]:
     files = files_in(source, reading, stack)
     if any(file.path.name in ("summary.json", "report.html") for file in files):
-        files = [file for file in files if file.path.parent.name == "community"] or files
+        files = _community_of_profile(files, reading) or files
     if path_of(source).is_dir():
         # An archive for each table, as Stack Overflow's dump came, or `events.csv.zip`.
         archives = {file for file in files if file.ending in ARCHIVE_ENDINGS}
@@ -70,6 +71,15 @@ def _opened(source: str | Path, reading: Reading, stack: ExitStack) -> list[File
     if not files:
         raise InputError(f"{source}: holds no files; check the path")
     return files
+
+
+def _community_of_profile(files: list[File], reading: Reading) -> list[File]:
+    tables = [file for file in files if file.path.parent.name == "community"]
+    for file in files if tables else ():
+        if file.path.name == "summary.json":
+            with suppress(ValueError, TypeError, KeyError):  # Someone else's file.
+                reading.excluded.update(json.loads(b"".join(file.chunks()))["excluded"])
+    return tables
 
 
 def _is_data(file: File) -> bool:

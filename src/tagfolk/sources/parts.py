@@ -22,6 +22,8 @@ class Reading:
     restricted: bool = False
     account: Account = field(default_factory=Account)
     columns_found: set[str] = field(default_factory=set)
+    # Digests of the members whom a profile among the sources leaves out.
+    excluded: set[str] = field(default_factory=set)
 
 
 @dataclass

@@ -52,9 +52,7 @@ def read(
             raise InputError(f"{names}: no column {name!r} can serve as {role}; check --column")
     if account is None:
         reading.account.log_changes()
-    excluded = [exclude_users] if isinstance(exclude_users, str) else [*map(str, exclude_users)]
-    if excluded:
-        community = community.without_members(excluded)
+    community = community.without_digests(reading.excluded).without_members(exclude_users)
     return community.before(moment) if moment else community
 
 

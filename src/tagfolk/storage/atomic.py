@@ -53,15 +53,20 @@ def replacing_folder(path: str | Path) -> Iterator[Path]:
         shutil.rmtree(earlier)
 
 
+def remove_drafts(target: Path, before: float) -> None:
+    """Remove what killed runs left beside `target`: drafts last changed before that time."""
+    for left in target.parent.glob(f".{glob.escape(target.name)}.????????.draft"):
+        with suppress(OSError):
+            if left.stat().st_mtime < before:
+                _remove(left)
+
+
 @contextmanager
 def _draft_of(target: Path, shown: str | Path) -> Iterator[Path]:
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.draft")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        for left in target.parent.glob(f".{glob.escape(target.name)}.????????.draft"):
-            with suppress(OSError):
-                if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
-                    _remove(left)
+        remove_drafts(target, before=time.time() - _ABANDONED_SECONDS)
         yield draft
     except OSError as error:
         raise OutputError(

@@ -6,6 +6,7 @@ the file by its path, and there is no write-ahead log that could stay behind.
 
 import hashlib
 import json
+import logging
 import sqlite3
 import threading
 import time
@@ -19,6 +20,8 @@ import polars as pl
 
 from tagfolk.community import POSTS
 from tagfolk.errors import InputError, OutputError
+
+log = logging.getLogger("tagfolk")
 
 FORMAT_VERSION = 1
 
@@ -113,6 +116,7 @@ class FeedbackStore:
 
         if gone:
             self._transact(delete)
+            log.info("%s: deleted the feedback of excluded members (%d).", self.path, len(gone))
 
     def add_examples(self, posts: Sequence[TaggedPost]) -> int:
         """Keep posts with their right tags, and say how many. A text sent again gets the new."""

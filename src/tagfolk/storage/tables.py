@@ -76,7 +76,7 @@ def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
     from pyarrow.parquet import ParquetWriter
 
     first = next(batches, pl.DataFrame()).to_arrow()
-    with path.open("wb") as file, ParquetWriter(file, first.schema, compression="zstd") as writer:
+    with ParquetWriter(path, first.schema, compression="zstd") as writer:
         for table in chain([first], (batch.to_arrow() for batch in batches)):
             if table.num_rows:
                 writer.write_table(table.cast(first.schema))

@@ -1,5 +1,6 @@
 """`Tagger`: the tag job as users call it."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -23,6 +24,8 @@ from tagfolk.tags.scoring import score_tags
 from tagfolk.tags.telling_words import words_behind
 from tagfolk.tags.training import teach, train
 from tagfolk.text import analyse
+
+log = logging.getLogger("tagfolk")
 
 _FEWEST_TO_TEST = 10
 _LONGEST_NGRAM = 5
@@ -81,8 +84,12 @@ class Tagger(Estimator[TagModel]):
             return self.fit(data, y)
         reader = self._model.evidence.reader
         with thread_limit(self.n_jobs):
-            community = with_targets(as_community(data), "tags", y)
-            community = community.without_digests(self.card_["data"].get("excluded", ()))
+            given = with_targets(as_community(data), "tags", y)
+            excluded = self.card_["data"].get("excluded", ())
+            community = given.with_posts(tagged_posts(given)).without_digests(excluded)
+            if not community.post_count:
+                log.warning("Nothing learned: the posts are by members whom the model leaves out.")
+                return self
             recipe = reader.recipe._replace(min_df=self._min_df(community))
             corpus = read_corpus(community, recipe, earlier=reader)
             return self._adopt(teach(self._model, corpus, self._seed), community.excluded)
