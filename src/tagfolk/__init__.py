@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tagfolk.sources import read
     from tagfolk.tags import Tagger
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Community",
