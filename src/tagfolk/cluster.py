@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, is_dataclass
 from functools import lru_cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -87,10 +86,7 @@ def _check_machines(client: Any, address: str, folder: str) -> None:
     remedy = f"install tagfolk {__version__} on the scheduler and every worker"
     try:
         # The scheduler unpickles tasks too.
-        found = {
-            *client.run(version, "tagfolk").values(),
-            client.run_on_scheduler(version, "tagfolk"),
-        }
+        found = {*client.run(_release).values(), client.run_on_scheduler(_release)}
     except ImportError as error:
         raise InputError(f"{address}: tagfolk is missing there; {remedy}") from error
     if others := found - {__version__}:
@@ -101,6 +97,10 @@ def _check_machines(client: Any, address: str, folder: str) -> None:
                 f"{address}: worker {worker} cannot read {folder}; "
                 "set TMPDIR to storage that all workers share, as one user"
             )
+
+
+def _release() -> str:
+    return __version__
 
 
 def _can_read(folder: str) -> bool:
