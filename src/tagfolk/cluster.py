@@ -87,7 +87,7 @@ def _check_machines(client: Any, address: str, folder: str) -> None:
     try:
         # The scheduler unpickles tasks too.
         found = {*client.run(_release).values(), client.run_on_scheduler(_release)}
-    except ImportError as error:
+    except Exception as error:  # Dask reports a failed import on a worker as a bare Exception.
         raise InputError(f"{address}: tagfolk is missing there; {remedy}") from error
     if others := found - {__version__}:
         raise InputError(f"{address}: a machine has tagfolk {min(others)}; {remedy}")
