@@ -1,17 +1,20 @@
 """A community: the posts, events and labels that every source becomes."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import pairwise
-from typing import cast
+from typing import TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
 from tagfolk.errors import UsageError
 from tagfolk.spool import Spool
+
+R = TypeVar("R")
 
 TIME = pl.Datetime("us", "UTC")
 TEXTS = pl.List(pl.String)
@@ -217,6 +220,19 @@ class Community:
             self.names.filter(stays("user")),
             as_of=self.as_of,
         )
+
+
+def once_a_community(function: Callable[[Community], R]) -> Callable[[Community], R]:
+    """Keep the function's result for as long as the community lives."""
+    results: WeakKeyDictionary[Community, R] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(community: Community) -> R:
+        if community not in results:
+            results[community] = function(community)
+        return results[community]
+
+    return remembering
 
 
 def id_digest(user: str) -> str:

@@ -15,6 +15,7 @@ JOBS = {
     "interests": "InterestModel",
     "growth": "GrowthModel",
 }
+JOBS_ON_POSTS = ("tags", "keyphrases")
 BUILTIN_KEYPHRASES = "builtin:keyphrases"
 
 

@@ -25,7 +25,7 @@ from tagfolk.cli.results import check_table_file, deliver, show_evaluation, show
 from tagfolk.cli.session import Common
 from tagfolk.cli.terminal import doing
 from tagfolk.errors import InputError, UsageError
-from tagfolk.jobs import BUILTIN_KEYPHRASES, JOBS, load
+from tagfolk.jobs import BUILTIN_KEYPHRASES, JOBS, JOBS_ON_POSTS, load
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,7 +39,6 @@ Job = Annotated[
 ]
 Submission = Literal["kaggle", "smp"]
 
-_JOBS_ON_POSTS = ("tags", "keyphrases")
 _SUBMITTED_JOBS = {"kaggle": ["tags"], "smp": ["keyphrases", "interests", "growth"]}
 
 
@@ -94,7 +93,7 @@ def predict(
         )
     known = signature(estimator.predict).parameters.keys() - ({"top"} if job == "growth" else set())
     options = applicable({"top": top, "min_precision": min_precision}, known, job)
-    applicable({"since": since}, ["since"] if job in _JOBS_ON_POSTS else [], job)
+    applicable({"since": since}, ["since"] if job in JOBS_ON_POSTS else [], job)
     community = reading.read(sources)
     if since is not None:
         community = _posts_since(community, since)

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tagfolk.community import Community, events_of_posts
+from tagfolk.community import Community, events_of_posts, once_a_community
 from tagfolk.learning.graphs import rows_of, sparse_counts
 
 # Any other kind of act on a post counts as browsing it.
@@ -79,17 +78,8 @@ class Acts:
         return sparse_counts(self.member, self.thread, shape, weights)
 
 
-_acts: WeakKeyDictionary[Community, Acts] = WeakKeyDictionary()
-
-
+@once_a_community
 def acts_of(community: Community) -> Acts:
-    """The acts, kept for as long as the community lives."""
-    if community not in _acts:
-        _acts[community] = _read_acts(community)
-    return _acts[community]
-
-
-def _read_acts(community: Community) -> Acts:
     outline = community.outline
     authored = events_of_posts(outline)
     authored = authored.drop_nulls("time") if community.as_of else authored

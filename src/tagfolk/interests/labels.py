@@ -1,7 +1,6 @@
 """The labels that were given."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ import polars as pl
 from tagfolk.community import TEXTS, Community
 from tagfolk.errors import InputError
 from tagfolk.learning.graphs import present, rows_of, sparse_counts
+from tagfolk.learning.targets import names_in
 from tagfolk.sources.tag_lists import tidy
 
 log = logging.getLogger("tagfolk")
@@ -60,18 +60,12 @@ class Given:
 def labels_table(labels: Any) -> pl.DataFrame:
     """From a table of `user` and `labels`, or a mapping of the one to the other."""
     if hasattr(labels, "items") and not hasattr(labels, "columns"):  # A mapping or pandas Series.
-        rows = [(str(user), _label_list(item)) for user, item in labels.items()]
+        rows = [(str(user), names_in(item)) for user, item in labels.items()]
         labels = pl.DataFrame(rows, {"user": pl.String, "labels": TEXTS}, orient="row")
     table = pl.DataFrame(labels)
     if "user" not in table.columns or not isinstance(table.schema.get("labels"), pl.List):
         raise InputError("y is not a table of labels: give a `user` column and lists in `labels`")
     return table.with_columns(tidy(table["labels"].cast(TEXTS)).alias("labels"))
-
-
-def _label_list(item: Any) -> list[str]:
-    """A label, several, or a missing value."""
-    items = item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
-    return [str(label) for label in items if label is not None and label == label]
 
 
 def given_in(community: Community) -> Given:

@@ -1,11 +1,10 @@
 """How far ahead interests and growth look when the user does not say."""
 
 import logging
-from weakref import WeakKeyDictionary
 
 import polars as pl
 
-from tagfolk.community import Community
+from tagfolk.community import Community, once_a_community
 
 log = logging.getLogger("tagfolk")
 
@@ -13,17 +12,10 @@ _HORIZONS = (365, 180, 90, 30, 14, 7)
 # One horizon to test on, one to learn from, and some activity before that.
 _HORIZONS_TO_TEST = 2.25
 
-_chosen: WeakKeyDictionary[Community, int] = WeakKeyDictionary()
 
-
+@once_a_community
 def default_horizon(community: Community) -> int:
     """A year, or the longest period that the history can test. That is told once a community."""
-    if community not in _chosen:
-        _chosen[community] = _choose(community)
-    return _chosen[community]
-
-
-def _choose(community: Community) -> int:
     counted = pl.col("kind").is_in(community.contribution_kinds) & pl.col("user").is_not_null()
     # Exports put 1900 or the first day of 1970 where they have no date.
     dated = pl.col("time").dt.epoch("d") > 0

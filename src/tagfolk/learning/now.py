@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tagfolk.community import Community
+from tagfolk.community import Community, once_a_community
 from tagfolk.errors import NotEnoughDataError
 
 _STRAY_ROWS, _STRAY_SHARE = 5, 0.001
@@ -13,6 +13,7 @@ _TIMES_LONGER = 10
 _FEWEST_PAUSES, _MOST_PAUSES = 10, 50
 
 
+@once_a_community
 def check_now(community: Community) -> None:
     """Refuse a few last rows that lie far beyond the rest, as a mistyped year does."""
     if community.as_of:

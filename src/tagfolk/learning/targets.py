@@ -17,11 +17,11 @@ def with_targets(community: Community, column: str, y: Any) -> Community:
         raise UsageError(f"y is a matrix; give each post's {column} as a list of names")
     if len(y) != community.post_count:
         raise UsageError(f"y has {len(y)} rows, but there are {community.post_count} posts")
-    posts = community.posts.with_columns(pl.Series(column, [*map(_names, y)], TEXTS))
+    posts = community.posts.with_columns(pl.Series(column, [*map(names_in, y)], TEXTS))
     return Community(posts, excluded=community.excluded)
 
 
-def _names(row: Any) -> list[str]:
+def names_in(row: Any) -> list[str]:
     """A row is one name, several, or a missing value."""
     items = row if isinstance(row, Iterable) and not isinstance(row, str) else [row]
     names = (str(name).strip() for name in items if name is not None and name == name)

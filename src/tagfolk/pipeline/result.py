@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from tagfolk.community import Community, id_digest
+from tagfolk.community import Community
 from tagfolk.errors import InputError, NotEnoughDataError, UsageError
 from tagfolk.jobs import JOBS, load
 from tagfolk.learning.estimator import check_top
@@ -65,8 +65,8 @@ class Profile:
             for job, model in self.models.items():
                 model.save(draft / "models" / f"{job}.tagfolk")
             (draft / "report.html").write_text(render(self), encoding="utf-8")
-        if self.summary.get("excluded"):
-            FeedbackStore(Path(folder) / FEEDBACK).erase(self.leaves_out)
+        if excluded := self.summary.get("excluded"):
+            FeedbackStore(Path(folder) / FEEDBACK).erase(excluded)
 
     @classmethod
     def open(cls, folder: str | Path, *, history: bool = True) -> Self:
@@ -128,11 +128,6 @@ class Profile:
     def knows(self, topic: str) -> bool:
         """Whether any member has written about this tag or keyphrase."""
         return self._index.knows(topic)
-
-    def leaves_out(self, user: str | None) -> bool:
-        """Whether this member was excluded when the profile was made."""
-        excluded = self.summary.get("excluded")
-        return bool(excluded and user is not None and id_digest(user) in excluded)
 
     def similar(self, user: str, *, top: int = 10) -> pl.DataFrame:
         """The members whose topics are most like this member's."""

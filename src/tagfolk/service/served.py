@@ -9,20 +9,17 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from tagfolk.community import id_digest
 from tagfolk.errors import InputError, UsageError
-from tagfolk.jobs import BUILTIN_KEYPHRASES, load
+from tagfolk.jobs import BUILTIN_KEYPHRASES, JOBS_ON_POSTS, load
 from tagfolk.pipeline import Profile
 from tagfolk.pipeline.folder import FEEDBACK
 from tagfolk.service.history import History
 from tagfolk.service.members import MemberDirectory
 from tagfolk.service.review import ReviewQueue, likeliest_missing_tags
 from tagfolk.service.tags import TagDirectory
-from tagfolk.storage.feedback import FeedbackStore, LeavesOut
+from tagfolk.storage.feedback import FeedbackStore
 
 log = logging.getLogger("tagfolk")
-
-_TEXT_JOBS = ("tags", "keyphrases")
 
 
 @dataclass(frozen=True)
@@ -83,12 +80,12 @@ class Location:
             self.store.reserve()
             of_model = models["tags"].card_["data"].get("excluded", []) if "tags" in models else []
             of_owner = profile.summary.get("excluded", []) if profile else of_model
-            self.store.erase(_one_of(of_owner))
+            self.store.excluded = {*of_owner, *of_model}
             # A model served beside a profile has no say over what the profile has stored.
-            self.store.leaves_out = _one_of([*of_owner, *of_model])
+            self.store.erase(of_owner)
         served = Served(
             title=profile.summary["title"] if profile else ", ".join(f.name for f in self.files),
-            models={job: models[job] for job in _TEXT_JOBS if job in models},
+            models={job: models[job] for job in JOBS_ON_POSTS if job in models},
             modified=datetime.fromtimestamp(max(self.stamp(), default=0) / 1e9, UTC),
             review=ReviewQueue(self.store),
         )
@@ -107,14 +104,9 @@ class Location:
             if model.job in found:
                 raise UsageError(f"{path}: a second {model.job} model; serve one for each job")
             found[model.job] = path, model
-        for job in sorted(found.keys() - _TEXT_JOBS):
+        for job in sorted(found.keys() - JOBS_ON_POSTS):
             reason = f"{found[job][0]}: the {job} job needs its community; serve a profile folder"
-            if not found.keys() & _TEXT_JOBS:
+            if not found.keys() & JOBS_ON_POSTS:
                 raise UsageError(reason)
             log.warning("Skipped %s", reason)
         return found
-
-
-def _one_of(digests: list[str]) -> LeavesOut:
-    known = set(digests)
-    return lambda user: user is not None and id_digest(user.strip()) in known

@@ -10,7 +10,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from tagfolk.community import POSTS
+from tagfolk.community import POSTS, id_digest
 from tagfolk.errors import InputError, OutputError
 
 log = logging.getLogger("tagfolk")
@@ -54,7 +54,6 @@ _POST_COLUMNS = {name: POSTS[name] for name in ("title", "body", "author", "tags
 _RETRY_SECONDS = 0.2
 
 R = TypeVar("R")
-LeavesOut = Callable[[str | None], bool]
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class FeedbackStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.revision = 0  # counts the writes that a model should learn from
-        self.leaves_out: LeavesOut = lambda author: False
+        self.excluded: Collection[str] = ()  # digests of the authors whose posts are not taken
         self._lock = threading.Lock()
 
     def reserve(self) -> None:
@@ -99,14 +98,16 @@ class FeedbackStore:
         with suppress(OSError):
             self.path.touch(exist_ok=False)
 
-    def erase(self, leaves_out: LeavesOut) -> None:
-        """Delete the posts of these authors, and store none of theirs from now on."""
-        self.leaves_out = leaves_out
+    def leaves_out(self, author: str | None) -> bool:
+        return _is_among(author, self.excluded)
+
+    def erase(self, digests: Collection[str]) -> None:
+        """Delete the posts of the authors who have these digests."""
         authors = self._read(
             "SELECT author FROM examples UNION SELECT author FROM decisions "
             "UNION SELECT author FROM topics"
         )
-        gone = [row for row in authors if leaves_out(*row)]
+        gone = [row for row in authors if _is_among(row[0], digests)]
 
         def delete(db: sqlite3.Connection) -> None:
             for statement in _ERASURE:
@@ -250,6 +251,10 @@ class FeedbackStore:
                 )
             with db:
                 return work(db)
+
+
+def _is_among(author: str | None, digests: Collection[str]) -> bool:
+    return author is not None and id_digest(author.strip()) in digests
 
 
 def _text_key(post: TaggedPost) -> str:
