@@ -29,7 +29,9 @@ def tfidf_one_vs_rest(community, given):
     titles = community.posts.group_by(user="author").agg(pl.col("title").str.join(" "))
     texts = community.members.to_frame().join(titles, on="user", how="left", maintain_order="left")
     vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
-    return one_vs_rest(vectoriser.fit_transform(texts["title"].fill_null("")), community, given, 10)
+    # Left unsorted, the matrix would be sorted in place by two threads at once.
+    features = vectoriser.fit_transform(texts["title"].fill_null("")).sorted_indices()
+    return one_vs_rest(features, community, given, 10)
 
 
 def netmf_one_vs_rest(community, given, window=10, rank=256, size=128):
